@@ -1,11 +1,11 @@
-#include <string.h>
-
 #include "analysis/judge.h"
 #include "base/series.h"
 #include "cli/commands.h"
 #include "cli/entrants.h"
+#include "cli/format.h"
 #include "cli/limits.h"
 #include "cli/output.h"
+#include "cli/standard_input.h"
 #include "report/diff.h"
 
 #define DEFAULT_SLOWDOWN "5%"
@@ -51,7 +51,7 @@ static bool parse_options(struct request *request, struct run_options *options, 
         {"max-count", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request->limits[LIMIT_COUNT],
          "In a step: kernels=1500, h2d_bytes=40MB, opens=+10%", "NAME=AMOUNT"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format,
-         "text (the default), json or markdown", "FORMAT"},
+         "text, json or markdown" FORMAT_DEFAULT, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->path,
          "Write to FILE instead of standard output", "FILE"},
         {NULL},
@@ -63,7 +63,8 @@ static bool parse_options(struct request *request, struct run_options *options, 
             "with + is a rise over the baseline. A baseline alone means "
             "--max-slowdown " DEFAULT_SLOWDOWN ".\n"
             "Exit status: 0 passed, 1 failed, 2 bad usage or input, 3 inconclusive.",
-            argc, argv))
+            argc, argv) ||
+        !standard_input_resolve(request->baselines))
         return false;
     return options->runs[0] ||
            !cli_fail("check takes a run, as in `whyidle check RUN --max-wait input=10%%`.");
@@ -81,15 +82,6 @@ static bool parse_limits(GArray *limits, const struct request *request)
         return limits_parse(limits, LIMIT_SLOWDOWN, (const char *const[]){DEFAULT_SLOWDOWN, NULL},
                             true);
     return !cli_fail("there is nothing to check. Give --baseline FILE, --max-wait or --max-count.");
-}
-
-static const struct format *format_named(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (!name || !strcmp(name, formats[i].name))
-            return &formats[i];
-    cli_fail("check has no format '%s'. Use text, json or markdown.", name);
-    return NULL;
 }
 
 /* `inputs` are the runs, then the baselines. */
@@ -127,7 +119,7 @@ int command_check(int argc, char **argv)
     g_auto(GStrv) names = g_strv_builder_end(builder);
     const char *const *inputs = (const char *const *)names;
 
-    const struct format *format = format_named(request.format);
+    const struct format *format = FORMAT_CHOOSE(formats, request.format, request.path);
     struct output output;
     if (!format || !output_open(&output, request.path, inputs))
         return EXIT_BAD_INPUT;

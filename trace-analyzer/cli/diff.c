@@ -7,6 +7,7 @@
 #include "base/series.h"
 #include "cli/commands.h"
 #include "cli/entrants.h"
+#include "cli/format.h"
 #include "cli/output.h"
 #include "report/diff.h"
 
@@ -83,15 +84,6 @@ static bool split_sides(struct request *request, const char *const *runs)
     return true;
 }
 
-static bool choose_format(struct request *request, const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(formats) && !request->format; i++)
-        if (formats[i].write && (!name || !strcmp(name, formats[i].name)))
-            request->format = &formats[i];
-    return request->format ||
-           !cli_fail("diff has no format '%s'. Use text, json, markdown or html.", name);
-}
-
 int command_diff(int argc, char **argv)
 {
     struct request request = {.device = MAIN_DEVICE};
@@ -99,7 +91,7 @@ int command_diff(int argc, char **argv)
     g_autofree char *path = NULL;
     const GOptionEntry entries[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
-         "text (the default), json, markdown or html", "FORMAT"},
+         "text, json, markdown or html" FORMAT_DEFAULT, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to FILE instead of standard output",
          "FILE"},
         {"device", 0, 0, G_OPTION_ARG_INT, &request.device,
@@ -115,8 +107,8 @@ int command_diff(int argc, char **argv)
         return EXIT_BAD_INPUT;
     const char *const *runs = (const char *const *)options.runs;
     struct output output;
-    if (!split_sides(&request, runs) || !choose_format(&request, format) ||
-        !output_open(&output, path, runs))
+    request.format = FORMAT_CHOOSE(formats, format, path);
+    if (!request.format || !split_sides(&request, runs) || !output_open(&output, path, runs))
         return EXIT_BAD_INPUT;
     return output_close(&output, write_diff(&request, &options, &output.target));
 }

@@ -1,12 +1,10 @@
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/format.h"
 #include "cli/merging.h"
 #include "cli/output.h"
 #include "report/fleet.h"
-
-#define FORMAT_NAMES "text, json, html, csv or markdown"
 
 static const struct format {
     const char *name;
@@ -39,13 +37,24 @@ static int write_merge(const struct format *format, const struct run_options *op
     return EXIT_DONE;
 }
 
+int merge_to_file(const struct run_options *options, const char *format_name, const char *path)
+{
+    const struct format *format = FORMAT_CHOOSE(formats, format_name, path);
+    g_auto(GStrv) found = format ? merging_find((const char *const *)options->runs, path) : NULL;
+    const char *const *inputs = (const char *const *)found;
+    struct output output;
+    if (!inputs || !output_open(&output, path, inputs))
+        return EXIT_BAD_INPUT;
+    return output_close(&output, write_merge(format, options, inputs, &output));
+}
+
 int command_merge(int argc, char **argv)
 {
     g_autofree char *format_name = NULL;
     g_autofree char *path = NULL;
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, FORMAT_NAMES "; text by default",
-         "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
+         "text, json, html, csv or markdown" FORMAT_DEFAULT, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to FILE instead of standard output",
          "FILE"},
         {NULL},
@@ -59,14 +68,5 @@ int command_merge(int argc, char **argv)
         return EXIT_BAD_INPUT;
     if (!options.runs[0])
         return cli_fail("merge takes the runs of a job's ranks, as in `whyidle merge run/*`.");
-    const struct format *format = formats;
-    while (format_name && strcmp(format_name, format->name) != 0)
-        if (++format == formats + G_N_ELEMENTS(formats))
-            return cli_fail("merge has no format '%s'. Use " FORMAT_NAMES ".", format_name);
-    g_auto(GStrv) found = merging_find((const char *const *)options.runs, path);
-    const char *const *inputs = (const char *const *)found;
-    struct output output;
-    if (!inputs || !output_open(&output, path, inputs))
-        return EXIT_BAD_INPUT;
-    return output_close(&output, write_merge(format, &options, inputs, &output));
+    return merge_to_file(&options, format_name, path);
 }

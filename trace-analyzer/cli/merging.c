@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "import/baseline.h"
+#include "import/strays.h"
 #include "model/manifest.h"
 #include "model/step_table.h"
 #include "report/fleet.h"
@@ -64,8 +65,9 @@ static void find_below(const char *folder, int depth, GPtrArray *found)
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
-        bool is_json = g_str_has_suffix(name, ".json") || g_str_has_suffix(name, ".json.gz");
-        if (name[0] == '.')
+        g_autofree char *lower = g_ascii_strdown(name, -1);
+        bool is_json = g_str_has_suffix(lower, ".json") || g_str_has_suffix(lower, ".json.gz");
+        if (stray_by_name(name))
             continue;
         if (is_folder ? is_run(path) : is_json && g_file_test(path, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(found, g_steal_pointer(&path));
@@ -87,6 +89,18 @@ bool merging_takes(const char *path)
 {
     g_autoptr(GPtrArray) found = inputs_in(path);
     return found->len > 0;
+}
+
+char **merging_files_in(const char *path)
+{
+    g_autoptr(GPtrArray) found = inputs_in(path);
+    for (guint i = 0; i < found->len; i++)
+        if (g_file_test(found->pdata[i], G_FILE_TEST_IS_DIR))
+            return NULL;
+    if (found->len == 0)
+        return NULL;
+    g_ptr_array_add(found, NULL);
+    return (char **)g_ptr_array_free(g_steal_pointer(&found), FALSE);
 }
 
 /* So that the same command can be given again, with its -o inside the folder. */
@@ -265,6 +279,7 @@ struct result *merging_run(const struct run_options *options, const char *const 
         cli_fail("there is no rank to merge. Give runs that hold GPU work, or their summaries.");
         return NULL;
     }
+    merged->prices = options->prices;
     advisor_counsel_merged(merged);
     return g_steal_pointer(&merged);
 }

@@ -1,8 +1,9 @@
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/format.h"
+#include "cli/merging.h"
 #include "cli/output.h"
 #include "cli/run.h"
 #include "model/step_table.h"
@@ -10,7 +11,6 @@
 #include "report/terminal.h"
 
 #define PAGE_FILE "report.html"
-#define FORMAT_NAMES "text, json, html, perfetto, csv, markdown or summary"
 
 /* Each can add several hundred kB to a page. */
 #define MAX_PAGE_STEPS 200
@@ -35,14 +35,6 @@ static const struct format {
     {"markdown", KIND_SUMMARY, report_markdown},
     {"summary", KIND_SUMMARY, report_summary},
 };
-
-static const struct format *format_named(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (!name || !strcmp(name, formats[i].name))
-            return &formats[i];
-    return NULL;
-}
 
 static bool has_steps(const struct result *result, const struct report_target *target)
 {
@@ -100,7 +92,7 @@ static bool save(const char *format_name, const struct result *result, const cha
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
         return false;
-    format_named(format_name)->write(result, &(struct report_target){stream, run});
+    FORMAT_CHOOSE(formats, format_name, NULL)->write(result, &(struct report_target){stream, run});
     g_autoptr(GError) error = NULL;
     bool saved = fclose(stream) == 0 &&
                  g_file_set_contents_full(path, text, (gssize)length,
@@ -178,24 +170,31 @@ int command_report(int argc, char **argv)
     g_autofree char *path = NULL;
     g_autofree char *steps = NULL;
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, FORMAT_NAMES "; text by default",
-         "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
+         "text, json, html, perfetto, csv, markdown or summary" FORMAT_DEFAULT, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to FILE instead of standard output",
          "FILE"},
         {"steps", 0, 0, G_OPTION_ARG_FILENAME, &steps,
          "Add these steps' timelines to html, or keep perfetto or csv to them", "A-B"},
         {NULL},
     };
-    g_auto(RunOptions) options = {.priced = true};
+    g_auto(RunOptions) options = {.priced = true, .takes_ranks = true};
     if (!run_parse_options(
             &options, entries,
             "Shows where the GPU waited, and why. RUN is a folder from `whyidle record`, any\n"
-            "LTTng trace with whyidle's events, or a JSON file from torch.profiler.",
+            "LTTng trace with whyidle's events, a JSON file from torch.profiler (- for standard\n"
+            "input), or a folder with such a file for each rank.",
             argc, argv))
         return EXIT_BAD_INPUT;
-    const struct format *format = format_named(format_name);
+    const struct format *format = FORMAT_CHOOSE(formats, format_name, path);
     if (!format)
-        return cli_fail("there is no format '%s'. Use " FORMAT_NAMES ".", format_name);
+        return EXIT_BAD_INPUT;
+    if (options.has_ranks && (steps || !format->write || format->write == report_summary))
+        return cli_fail(
+            "'%s' holds the files of several ranks, and %s%s is for one. Name its file.",
+            options.runs[0], steps ? "--steps" : "--format ", steps ? "" : format->name);
+    if (options.has_ranks)
+        return merge_to_file(&options, format->name, path);
     struct output output;
     if (!output_open(&output, path, (const char *const *)options.runs))
         return EXIT_BAD_INPUT;

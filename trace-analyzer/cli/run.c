@@ -8,13 +8,35 @@
 #include "base/error.h"
 #include "cache/cache.h"
 #include "cli/commands.h"
+#include "cli/merging.h"
+#include "cli/standard_input.h"
 #include "cli/windows.h"
+#include "import/baseline.h"
 #include "import/import.h"
 #include "import/redact.h"
 
 #define PROGRESS_AFTER_US 500000
 #define PROGRESS_CELLS 30
 #define MOST_PRICE 1000000000
+
+/* A folder with one profiler's file in it stands for that file. */
+static bool look_into_folder(struct run_options *options, const char *usage)
+{
+    g_auto(GStrv) files = merging_files_in(options->runs[0]);
+    guint profiles = 0;
+    const char *profile = NULL;
+    for (char **file = files; file && *file && profiles < 2; file++)
+        if (!baseline_is_one(*file) && profiles++ == 0)
+            profile = *file;
+    if (profiles == 1) {
+        g_free(options->runs[0]);
+        options->runs[0] = g_strdup(profile);
+    }
+    options->has_ranks = profiles > 1;
+    return !options->has_ranks || options->takes_ranks ||
+           !cli_fail("'%s' holds the files of several ranks. Name one, as in `%s %s`.",
+                     options->runs[0], usage, profile);
+}
 
 bool run_parse_options(struct run_options *options, const GOptionEntry *entries,
                        const char *summary, int argc, char **argv)
@@ -62,7 +84,8 @@ bool run_parse_options(struct run_options *options, const GOptionEntry *entries,
     options->runs = g_new0(char *, argc - first + 1);
     for (int i = first; i < argc; i++)
         options->runs[i - first] = g_strdup(argv[i]);
-    return true;
+    return standard_input_resolve(options->runs) &&
+           (options->operands || look_into_folder(options, usage));
 }
 
 void run_options_clear(struct run_options *options)
@@ -144,7 +167,8 @@ static struct cache *cache_for(const struct run_options *options, const char *pa
     const struct detail_options *detail = &options->analysis.detail;
     bool wants_other_details =
         detail->ranged && (detail->notable || detail->last_step > detail->first_step);
-    if (options->redact_paths || detail->sink || wants_other_details)
+    if (options->redact_paths || detail->sink || wants_other_details ||
+        !strcmp(path, STANDARD_INPUT))
         return NULL;
     g_autofree char *settings =
         options->step_kernel  ? g_strconcat("kernel ", options->step_kernel, NULL)
@@ -213,6 +237,8 @@ struct result *run_analyse(const struct run_options *options, const char *run)
 
 const char *run_label(const struct run_options *options, const char *run)
 {
+    if (!strcmp(run, STANDARD_INPUT))
+        return "-";
     g_autofree char *redacted = options->redact_paths ? redact_path(run) : NULL;
     return redacted ? g_intern_string(redacted) : run;
 }

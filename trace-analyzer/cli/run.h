@@ -8,9 +8,11 @@ struct run_options {
     /* The command sets these before parsing. */
     const char *operands; /* for --help, such as "BEFORE AFTER"; NULL for exactly one RUN */
     struct analysis_options analysis;
-    bool priced; /* it takes --gpu-hour-cost and --batch-size */
+    bool priced;      /* it takes --gpu-hour-cost and --batch-size */
+    bool takes_ranks; /* its one RUN may be a folder of the ranks' files */
 
-    char **runs; /* ends in NULL */
+    char **runs;    /* ends in NULL */
+    bool has_ranks; /* the one RUN is such a folder */
     char *step_kernel, *step_range;
     struct prices prices;
     int window;

@@ -4,6 +4,7 @@
 #include "advice/predict.h"
 #include "base/series.h"
 #include "cli/commands.h"
+#include "cli/format.h"
 #include "cli/output.h"
 #include "cli/run.h"
 #include "report/whatif.h"
@@ -15,11 +16,17 @@
 static const char summary[] =
     "Predicts the step time after a change, by replaying RUN. Changes combine.";
 
+static const struct format {
+    const char *name;
+    whatif_format *write;
+} formats[] = {{"text", whatif_text}, {"json", whatif_json}};
+
 struct request {
     char *values[LEVER_TOTAL];
     gboolean switches[LEVER_TOTAL];
     char **without;
-    char *format, *path;
+    char *format_name, *path;
+    const struct format *format;
     int device, recorded_workers;
 };
 
@@ -28,7 +35,7 @@ static void request_clear(struct request *request)
     for (int lever = 0; lever < LEVER_TOTAL; lever++)
         g_free(request->values[lever]);
     g_strfreev(request->without);
-    g_free(request->format);
+    g_free(request->format_name);
     g_free(request->path);
 }
 
@@ -56,8 +63,8 @@ static GArray *entries_for(struct request *request)
          "How many workers the job had; a profiler's file does not say", "N"},
         {"device", 0, 0, G_OPTION_ARG_INT, &request->device,
          "Which of the report's devices, from 0; by default the one that would be slowest", "N"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format, "text (the default) or json",
-         "FORMAT"},
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request->format_name,
+         "text or json" FORMAT_DEFAULT, "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &request->path,
          "Write to FILE instead of standard output", "FILE"},
     };
@@ -157,8 +164,7 @@ static int answer(const struct result *result, const struct request *request,
         return EXIT_INCONCLUSIVE;
     }
     struct forecast forecast = predict_forecast(subject, scenario);
-    whatif_format *format = g_strcmp0(request->format, "json") ? whatif_text : whatif_json;
-    format(result, subject->device, &forecast, target);
+    request->format->write(result, subject->device, &forecast, target);
     forecast_clear(&forecast);
     return EXIT_DONE;
 }
@@ -171,9 +177,9 @@ static int run_request(struct request *request, int argc, char **argv)
     if (!run_parse_options(&options, AT(entries, GOptionEntry, 0), summary, argc, argv) ||
         !read_scenario(request, &scenario))
         return EXIT_BAD_INPUT;
-    if (request->format && strcmp(request->format, "text") != 0 &&
-        strcmp(request->format, "json") != 0)
-        return cli_fail("there is no format '%s'. Use text or json.", request->format);
+    request->format = FORMAT_CHOOSE(formats, request->format_name, request->path);
+    if (!request->format)
+        return EXIT_BAD_INPUT;
     struct output output;
     if (!output_open(&output, request->path, (const char *const *)options.runs))
         return EXIT_BAD_INPUT;

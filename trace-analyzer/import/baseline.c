@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "import/baseline_members.h"
+#include "import/packed.h"
 #include "model/step_table.h"
 
 #define HEAD_BYTES (256 << 10)
@@ -63,8 +64,8 @@ static bool check_kind(const struct tree *tree, const char *name, GError **error
                          ", and this whyidle reads up to format %d. Upgrade whyidle.",
                          name, summary->number, SUMMARY_FORMAT);
     if (top_member(tree, "traceEvents"))
-        return error_set(
-            error, "'%s' is a profiler's trace. Give it as a file, not through a pipe.", name);
+        return error_set(error, "'%s' is a profiler's trace. Name its file, or pipe it to '-'.",
+                         name);
     if (!has_report_keys(tree))
         return error_set(error,
                          "'%s' is not a report or a profiler's trace: %s. Save one with `whyidle "
@@ -107,7 +108,7 @@ static bool read_file(const char *path, GString *text, size_t limit, GError **er
 bool baseline_is_one(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode))
+    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode) || packed_kind(path))
         return false;
     /* A pipe can be read only once. */
     if (!S_ISREG(status.st_mode))

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/series.h"
+#include "import/strays.h"
 #include "model/manifest.h"
 #include "model/packet.h"
 
@@ -27,7 +28,8 @@ struct entry {
     char *link; /* its target, if it is a link */
     int fd;
     int64_t size_bytes, whole_bytes;
-    bool is_trace;
+    bool in_trace; /* it lies in a trace's folder */
+    bool is_trace; /* and is made of LTTng's packets */
 };
 
 struct ctf_copy {
@@ -54,8 +56,23 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 static bool is_left_out(const FTSENT *folder, bool own_only)
 {
     g_autofree char *manifest = g_build_filename(folder->fts_path, MANIFEST_FILE, NULL);
-    return !strcmp(folder->fts_name, "index") || !strcmp(folder->fts_name, ".dropped") ||
+    return !strcmp(folder->fts_name, "index") || stray_by_name(folder->fts_name) ||
            (own_only && (!strcmp(folder->fts_name, "simgpu") || access(manifest, F_OK) == 0));
+}
+
+/* A part that has just begun has no metadata yet. */
+static bool is_in_trace(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *metadata = g_build_filename(parent, METADATA, NULL);
+    return strstr(name, "-bit/") || g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool is_stray(const char *root, const FTSENT *file)
+{
+    return is_in_trace(root, file->fts_path + strlen(root) + 1) ? stray_in_trace(file->fts_path)
+                                                                : stray_by_name(file->fts_name);
 }
 
 static GPtrArray *list_files(const char *folder, bool own_only)
@@ -70,7 +87,8 @@ static GPtrArray *list_files(const char *folder, bool own_only)
         else if (found->fts_info == FTS_SL && is_top && !strcmp(found->fts_name, TRACE_FOLDER))
             fts_set(walk, found, FTS_FOLLOW);
         else if ((found->fts_info == FTS_F || found->fts_info == FTS_SL) &&
-                 !g_str_has_prefix(found->fts_name, is_top ? MANIFEST_FILE : MANIFEST_FILE "."))
+                 !g_str_has_prefix(found->fts_name, is_top ? MANIFEST_FILE : MANIFEST_FILE ".") &&
+                 !is_stray(root, found))
             g_ptr_array_add(names, g_strdup(found->fts_path + strlen(root) + 1));
     }
     if (walk)
@@ -113,7 +131,8 @@ static bool open_files(GArray *entries, const char *folder, const GPtrArray *nam
     g_array_set_size(entries, 0);
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
-        struct entry entry = {g_strdup(names->pdata[i]), g_file_read_link(path, NULL), -1};
+        struct entry entry = {g_strdup(names->pdata[i]), g_file_read_link(path, NULL), -1,
+                              .in_trace = is_in_trace(folder, names->pdata[i])};
         if (!entry.link)
             entry.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         int cause = errno;
@@ -246,9 +265,11 @@ const char *ctf_copy_view(struct ctf_copy *copy, GError **error)
     bool written = copy->view != NULL;
     for (guint i = 0; written && i < copy->entries->len; i++) {
         const struct entry *entry = AT(copy->entries, struct entry, i);
-        written = !strstr(entry->name, "-bit/") || write_entry(entry, copy->view, true, error);
+        written = !entry->in_trace || write_entry(entry, copy->view, true, error);
     }
     if (!written)
-        g_prefix_error(error, "an unfinished trace is read from a copy, in $TMPDIR: ");
+        g_prefix_error(
+            error,
+            "a trace that is unfinished or holds stray files is read from a copy, in $TMPDIR: ");
     return written ? copy->view : NULL;
 }

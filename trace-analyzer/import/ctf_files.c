@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "import/strays.h"
 #include "model/manifest.h"
 
 /* LTTng's deepest layout is RUN/trace/archives/CHUNK/ust/uid/UID/64-bit. */
@@ -48,7 +49,8 @@ static void search_folder(struct search *search, const char *folder, int depth)
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct stat status;
         /* Only RUN/trace may be a link: following others could lead anywhere, or in circles. */
-        if ((depth == 0 && !strcmp(name, TRACE_FOLDER) ? stat : lstat)(path, &status) != 0)
+        if (stray_by_name(name) ||
+            (depth == 0 && !strcmp(name, TRACE_FOLDER) ? stat : lstat)(path, &status) != 0)
             continue;
         if (is_trace)
             search->size_bytes += (uint64_t)(stat(path, &status) == 0 ? status.st_size : 0);
@@ -107,6 +109,20 @@ GPtrArray *ctf_find_traces(const char *root, uint64_t *size_bytes, GError **erro
     g_clear_error(&search.unreadable);
     *size_bytes = MAX(search.size_bytes, 1);
     return search.traces;
+}
+
+bool ctf_has_strays(const GPtrArray *traces)
+{
+    for (guint i = 0; i < traces->len; i++) {
+        g_autoptr(GDir) entries = g_dir_open(traces->pdata[i], 0, NULL);
+        for (const char *name; entries && (name = g_dir_read_name(entries));) {
+            g_autofree char *path = g_build_filename(traces->pdata[i], name, NULL);
+            /* Babeltrace itself passes over hidden files. */
+            if (name[0] != '.' && stray_in_trace(path))
+                return true;
+        }
+    }
+    return false;
 }
 
 void ctf_allow_many_files(void)

@@ -3,10 +3,14 @@
 #define IMPORT_CTF_FILES_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The folders at or below `root` that hold a trace, sorted. NULL, with `error`, when none does. */
 GPtrArray *ctf_find_traces(const char *root, uint64_t *size_bytes, GError **error);
+
+/* Whether one of those folders holds a file that Babeltrace would take for a damaged stream. */
+bool ctf_has_strays(const GPtrArray *traces);
 
 /* Each part of a trace has a file for each CPU, and all are open at once. */
 void ctf_allow_many_files(void);

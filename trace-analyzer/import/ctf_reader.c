@@ -243,11 +243,11 @@ static bool check_contents(struct reader *reader, const char *folder, GError **e
     return true;
 }
 
-/* The folder to read: the run's own, or a copy of it with whole packets only. */
-static const char *readable_folder(const struct reader *reader, const char *folder,
+/* The folder to read: the run's own, or a copy of it with whole packets and nothing else. */
+static const char *readable_folder(const struct reader *reader, const char *folder, bool has_strays,
                                    struct ctf_copy **copy, GError **error)
 {
-    if (reader->scope->is_whole)
+    if (reader->scope->is_whole && !has_strays)
         return folder;
     if (!(*copy = ctf_copy_new(folder, true, error)))
         return NULL;
@@ -255,7 +255,9 @@ static const char *readable_folder(const struct reader *reader, const char *fold
         reader->trace->quality->complete = false;
         quality_warn(reader->trace->quality, "The trace's last, unfinished packets were left out.");
     }
-    return ctf_copy_is_torn(*copy) || reader->scope->is_live ? ctf_copy_view(*copy, error) : folder;
+    return ctf_copy_is_torn(*copy) || reader->scope->is_live || has_strays
+               ? ctf_copy_view(*copy, error)
+               : folder;
 }
 
 bool ctf_read(const char *folder, const struct ctf_scope *scope, struct trace *trace,
@@ -267,7 +269,9 @@ bool ctf_read(const char *folder, const struct ctf_scope *scope, struct trace *t
         scope->is_live ? NULL : ctf_find_traces(folder, &reader.size_bytes, error);
     g_autoptr(CtfCopy) copy = NULL;
     const char *readable =
-        found || scope->is_live ? readable_folder(&reader, folder, &copy, error) : NULL;
+        found || scope->is_live
+            ? readable_folder(&reader, folder, found && ctf_has_strays(found), &copy, error)
+            : NULL;
     if (!readable)
         return false;
     g_autoptr(GPtrArray) folders = ctf_find_traces(readable, &reader.size_bytes, NULL);

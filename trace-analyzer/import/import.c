@@ -9,7 +9,9 @@
 #include "import/context_file.h"
 #include "import/ctf_reader.h"
 #include "import/kineto.h"
+#include "import/packed.h"
 #include "import/run_notes.h"
+#include "import/strays.h"
 
 static bool check_manifest(const struct manifest *manifest, const char *folder, GError **error)
 {
@@ -69,6 +71,12 @@ bool import_run(const char *path, struct trace *trace, import_progress *progress
     if (stat(path, &status) != 0)
         return error_set(error, "cannot read '%s': %s. Give the folder that `whyidle record` made.",
                          path, g_strerror(errno));
+    const char *packed = packed_kind(path);
+    if (packed)
+        return error_set(error,
+                         "'%s' is %s. Unpack it, and give the run's folder or the profiler's file "
+                         "that it holds.",
+                         path, packed);
     if (!S_ISDIR(status.st_mode))
         return kineto_read(path, trace, progress, error) ||
                (S_ISREG(status.st_mode) && name_saved_report(path, error));
@@ -89,7 +97,7 @@ GPtrArray *import_windows(const char *path)
     g_autofree char *folder = g_build_filename(path, TRACE_FOLDER, NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (g_str_has_prefix(name, WINDOW_PREFIX))
+        if (g_str_has_prefix(name, WINDOW_PREFIX) && !stray_by_name(name))
             g_ptr_array_add(windows, g_build_filename(folder, name, NULL));
     g_ptr_array_sort(windows, compare_windows);
     return windows;
