@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <sys/prctl.h>
 
+#include "core/barrier.h"
 #include "core/hook.h"
 #include "core/own_threads.h"
 #include "core/real.h"
@@ -47,5 +48,7 @@ SHIM_EXPORT int prctl(int option, ...)
     va_end(rest);
     if (option == PR_SET_KEEPCAPS || option == PR_SET_SECUREBITS)
         own_threads_dismiss();
+    if (option == PR_SET_SECCOMP)
+        barrier_expect_filter();
     return REAL(prctl)(option, words[0], words[1], words[2], words[3]);
 }

@@ -1,9 +1,11 @@
 /* Abseil and libstdc++ wait through syscall(), and some runtimes close descriptors with it. */
 #include <errno.h>
 #include <stdarg.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/barrier.h"
 #include "core/descriptors.h"
 #include "core/guard.h"
 #include "core/own_threads.h"
@@ -40,6 +42,15 @@ SHIM_EXPORT long syscall(long number, ...)
     case SYS_dup3:
         closes_before_replacing((int)words[0], (int)words[1]);
         descriptor_forget((int)words[1]);
+        break;
+    case SYS_membarrier:
+        if (barrier_is_for_lttng(__builtin_return_address(0)))
+            return barrier_serve((int)words[0]);
+        break;
+    case SYS_prctl:
+    case SYS_seccomp:
+        if (number == SYS_seccomp || (int)words[0] == PR_SET_SECCOMP)
+            barrier_expect_filter();
         break;
     case SYS_capset:
         own_threads_dismiss();

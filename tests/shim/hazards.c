@@ -1,9 +1,13 @@
 /* Jobs that would hang, crash or corrupt their files under a careless tracer. */
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stddef.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 
@@ -373,6 +377,35 @@ static void beside_neighbour(void)
     reap(child);
 }
 
+static void live_under_filter(unsigned action, word_function *install)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(install(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, (long)&filter, 0, 0, 0) == 0);
+    pid_t child = fork();
+    if (child > 0)
+        reap(child);
+    still_traced();
+    exit(0);
+}
+
+static void filtering_membarrier(void)
+{
+    /* libc's own prctl is a way that the shim does not see. */
+    word_function *unseen = dlsym(dlopen("libc.so.6", RTLD_NOW), "prctl");
+    for (int way = 0; way < 2; way++) {
+        pid_t child = fork();
+        if (child == 0)
+            live_under_filter(way ? SECCOMP_RET_ERRNO | EPERM : SECCOMP_RET_KILL_PROCESS,
+                              way ? unseen : by_name("prctl"));
+        reap(child);
+    }
+}
+
 const struct scenario scenarios[] = {{"closing", closing},
                                      {"replacing", replacing},
                                      {"forking", forking},
@@ -383,4 +416,5 @@ const struct scenario scenarios[] = {{"closing", closing},
                                      {"leaving_threads", leaving_threads},
                                      {"cancelling", cancelling},
                                      {"beside_neighbour", beside_neighbour},
+                                     {"filtering_membarrier", filtering_membarrier},
                                      {0}};

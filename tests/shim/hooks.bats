@@ -92,6 +92,10 @@ load expect
     check_workload hazards forking_under_loader_lock
 }
 
+@test "a job may deny itself membarrier, or be killed for it, and then fork and exit" {
+    check_workload hazards filtering_membarrier
+}
+
 @test "a signal handler may jump out of a hook" {
     check_workload hazards jumping
 }
