@@ -163,7 +163,7 @@ void advisor_counsel(struct result *result)
 {
     for (guint i = 0; i < result->devices->len; i++)
         counsel_on(result, result->devices->pdata[i]);
-    if (result->fleet)
+    if (result->fleet && !result->fleet->died_early)
         scaling_counsel(result->fleet);
 }
 
@@ -188,5 +188,6 @@ void advisor_counsel_merged(struct result *merged)
         else if (merged->fleet->basis == BASIS_COLLECTIVES)
             withdraw(device->counsel.to_try, "accumulate_gradients");
     }
-    scaling_counsel(merged->fleet);
+    if (!merged->fleet->died_early)
+        scaling_counsel(merged->fleet);
 }

@@ -30,6 +30,8 @@ static void add_for_device(struct quality *quality, const struct device_result *
 {
     if (device->counters.graph_launches > 0 && quality->device_times != DEVICE_TIMES_CUPTI)
         quality_not_observed(quality, "kernels, copies and collectives inside CUDA graphs");
+    if (device->died_early && !chosen_step)
+        return;
     if (device->steps->len == 0 && chosen_step)
         quality_warn(quality,
                      "Nothing named '%s' marks a step, so the figures are for the whole run.",
@@ -56,10 +58,27 @@ static void warn_of_own_cost(struct result *result)
             percent);
 }
 
+/* Start-up and a crash say nothing of how the job would have trained. */
+static void mark_early_death(struct result *result, const struct trace *trace)
+{
+    bool died_early = result->quality.end.failed && !trace->job_ran_on;
+    for (guint i = 0; i < result->devices->len; i++) {
+        const struct device_result *device = result->devices->pdata[i];
+        died_early &= device->steady.steps < FEW_STEPS;
+    }
+    for (guint i = 0; died_early && i < result->devices->len; i++) {
+        struct device_result *device = result->devices->pdata[i];
+        device->died_early = true;
+        /* All advice and predictions come from replaying this. */
+        g_clear_pointer(&device->pipeline, pipeline_free);
+    }
+}
+
 void caveats_add(struct result *result, const struct trace *trace,
                  const struct analysis_options *options)
 {
     settle_device_times(result);
+    mark_early_death(result, trace);
     warn_of_own_cost(result);
     for (guint i = 0; i < result->devices->len; i++)
         add_for_device(&result->quality, result->devices->pdata[i],

@@ -98,6 +98,8 @@ static void find_main_shift(struct comparison *comparison)
 
 static void find_next_limit(struct comparison *comparison)
 {
+    if (side_run(&comparison->after, 0)->device->died_early)
+        return;
     struct breakdown mean = {llround(comparison->compute.after_ns)};
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         mean.waits_ns[cause] = llround(comparison->causes[cause].after_ns);

@@ -106,6 +106,11 @@ static void doubt_mixture(GArray *doubts, const struct side *side, guint index)
 
 void doubts_about_side(GArray *doubts, const struct side *side)
 {
+    for (guint i = 0; i < side->runs->len; i++) {
+        g_autofree char *failure = job_end_failure(side_run(side, i)->result->quality.end);
+        if (failure)
+            doubt(doubts, "job_failed", "The job in '%s' %s.", side_run(side, i)->name, failure);
+    }
     doubt_length(doubts, side);
     for (guint i = 0; i < side->runs->len; i++) {
         doubt_run(doubts, side_run(side, i));

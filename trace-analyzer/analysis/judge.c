@@ -89,6 +89,9 @@ static const char *unfitness(const struct hearing *hearing, const struct limit *
 {
     const struct side *sides[] = {hearing->runs, limit->relative ? hearing->baselines : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(sides) && sides[i]; i++) {
+        g_autofree char *failure = side_failure(sides[i]);
+        if (failure)
+            return i == 0 ? "the job failed" : "the baseline's job failed";
         if (sides[i]->steps < LEAST_STEPS)
             return "too few steps";
         for (guint run = 0; run < sides[i]->runs->len; run++) {
@@ -169,6 +172,18 @@ static void judge_device(struct gate *gate, const GArray *limits, const GArray *
     gate->comparison = g_steal_pointer(&comparison);
 }
 
+/* Keeping the limits until it died is no pass. */
+static void judge_ends(struct gate *gate, const GArray *limits, const GArray *baselines,
+                       const GArray *runs)
+{
+    gate->failure = side_failure(&(struct side){(GArray *)runs});
+    if (gate->failure)
+        gate->ruling = RULING_FAIL;
+    for (guint i = 0; i < limits->len && gate->ruling == RULING_INCONCLUSIVE && !gate->failure; i++)
+        if (AT(limits, struct limit, i)->relative)
+            gate->failure = side_failure(&(struct side){(GArray *)baselines});
+}
+
 struct gate *judge_runs(const GArray *limits, const GArray *baselines, const GArray *runs)
 {
     struct gate *gate = gate_new();
@@ -176,6 +191,7 @@ struct gate *judge_runs(const GArray *limits, const GArray *baselines, const GAr
     for (guint i = 0; i < model->devices->len; i++)
         if (sides_device_trains(model, i))
             judge_device(gate, limits, baselines, runs, i);
+    judge_ends(gate, limits, baselines, runs);
     gate->several_devices = model->devices->len > 1;
     gate->simulated = model->quality.simulated;
     gate->run_noise_known = runs->len > 1 || baselines->len > 1;

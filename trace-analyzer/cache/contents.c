@@ -191,6 +191,7 @@ void contents_archive(struct archive *archive, struct result *result)
     archive_bytes(archive, result, sizeof *result);
     archive_texts(archive, result->quality.not_observed = own.quality.not_observed);
     archive_texts(archive, result->quality.warnings = own.quality.warnings);
+    archive_texts(archive, result->quality.alerts = own.quality.alerts);
     archive_text(archive, &result->node);
     archive_series(archive, result->processes = own.processes, archive_process);
     result->windows = own.windows;

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/merging.h"
 #include "import/baseline.h"
+#include "report/summary.h"
 
 static void entrant_clear(void *data)
 {
@@ -61,10 +62,11 @@ static bool add_entrant(GArray *entrants, const struct run_options *options, con
     if (!entrant.result)
         return false;
     g_array_append_val(entrants, entrant);
+    g_autoptr(GPtrArray) alerts = summary_alerts(&entrant.result->quality);
     if (entrant.result->devices->len == 0)
-        return !cli_fail("'%s' holds no GPU work, so there is nothing to measure. Check that the "
-                         "job asks for a CUDA device.",
-                         name);
+        return !cli_fail("'%s' holds no GPU work, so there is nothing to measure. %s", name,
+                         alerts->len > 0 ? (char *)alerts->pdata[0]
+                                         : "Check that the job asks for a CUDA device.");
     const char *copy = earlier_copy(entrants, entrant.result);
     if (copy)
         return !cli_fail("'%s' and '%s' are the same recording. Give each run once.", copy, name);

@@ -30,9 +30,9 @@ static int write_merge(const struct format *format, const struct run_options *op
     target.run = title;
     if (format->write)
         format->write(merged, &target);
-    /* Rows have no place to say that a rank is absent. */
-    for (guint i = 0;
-         !format->write && !merged->quality.complete && i < merged->quality.warnings->len; i++)
+    /* Rows have no place to say that a rank is absent, or failed. */
+    bool is_flawed = !merged->quality.complete || merged->quality.end.failed;
+    for (guint i = 0; !format->write && is_flawed && i < merged->quality.warnings->len; i++)
         cli_fail("%s", (char *)merged->quality.warnings->pdata[i]);
     return EXIT_DONE;
 }

@@ -15,6 +15,7 @@
 #include "model/manifest.h"
 #include "model/step_table.h"
 #include "report/fleet.h"
+#include "report/summary.h"
 
 #define MOST_DEPTH 3
 #define NAMED_FAILURES 5
@@ -276,7 +277,9 @@ struct result *merging_run(const struct run_options *options, const char *const 
     if (merging.aside)
         fclose(merging.aside);
     if (merged->fleet->members->len == 0) {
-        cli_fail("there is no rank to merge. Give runs that hold GPU work, or their summaries.");
+        g_autofree char *failure = summary_failure(&merged->quality);
+        cli_fail("there is no rank to merge. %s",
+                 failure ?: "Give runs that hold GPU work, or their summaries.");
         return NULL;
     }
     merged->prices = options->prices;

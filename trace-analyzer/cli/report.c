@@ -8,6 +8,7 @@
 #include "cli/run.h"
 #include "model/step_table.h"
 #include "report/perfetto.h"
+#include "report/summary.h"
 #include "report/terminal.h"
 
 #define PAGE_FILE "report.html"
@@ -74,6 +75,10 @@ static int write_report(const struct format *format, struct run_options options,
         perfetto_finish(perfetto, result);
     else
         format->write(result, target);
+    /* Rows have no place for these, and a viewer does not show them. */
+    g_autoptr(GPtrArray) alerts = summary_alerts(&result->quality);
+    for (guint i = 0; (perfetto || format->kind == KIND_ROWS) && i < alerts->len; i++)
+        cli_fail("%s", (char *)alerts->pdata[i]);
     return output_close(output, EXIT_DONE);
 }
 

@@ -155,6 +155,11 @@ static int answer(const struct result *result, const struct request *request,
         return cli_fail("there is no device %d: the run has %u, counted from 0.", request->device,
                         result->devices->len);
     g_autoptr(Subject) subject = choose_subject(result, request, scenario);
+    g_autofree char *failure = job_end_failure(result->quality.end);
+    if (!subject && failure) {
+        cli_fail("the job %s. It has too few steps to replay.", failure);
+        return EXIT_INCONCLUSIVE;
+    }
     const char *obstacle =
         subject ? predict_obstacle(subject, scenario)
                 : "this run has no steady steps to replay. Record more steps, or name them "

@@ -312,6 +312,32 @@ static void take_quality(struct tree *tree, const struct node *object, struct qu
     take_texts(tree, tree_optional(tree, object, "warnings", NODE_ARRAY), quality->warnings);
 }
 
+/* A report from before the key `failure` has only the warning. */
+static struct job_end end_in_warnings(const GPtrArray *warnings)
+{
+    static const char by_status[] = "The job failed, with exit status ";
+    static const char by_signal[] = "The job was ended by signal ";
+    struct job_end end = {0};
+    for (guint i = 0; i < warnings->len && !end.failed; i++) {
+        const char *status = strstr(warnings->pdata[i], by_status);
+        const char *signal = strstr(warnings->pdata[i], by_signal);
+        int number = status   ? (uint8_t)strtoul(status + strlen(by_status), NULL, 10)
+                     : signal ? (uint8_t)strtoul(signal + strlen(by_signal), NULL, 10)
+                              : 0;
+        end = status || !number ? job_end_of(number, 0) : job_end_of(128 + number, number);
+    }
+    return end;
+}
+
+static struct job_end take_end(struct tree *tree, const struct node *root,
+                               const GPtrArray *warnings)
+{
+    const struct node *failure = tree_optional(tree, root, "failure", NODE_OBJECT);
+    return failure ? (struct job_end){small_number(tree, failure, "exit_status", G_MININT),
+                                      small_number(tree, failure, "signal", G_MININT), true}
+                   : end_in_warnings(warnings);
+}
+
 void baseline_take_members(struct tree *tree, struct result *result)
 {
     const struct node *root = tree->root;
@@ -320,6 +346,7 @@ void baseline_take_members(struct tree *tree, struct result *result)
     if (node_length(tree_required(tree, root, "devices", NODE_ARRAY)) > MAX_DEVICES)
         tree_complain(tree, root, "devices", "number over %d", MAX_DEVICES);
     take_quality(tree, tree_required(tree, root, "quality", NODE_OBJECT), &result->quality);
+    result->quality.end = take_end(tree, root, result->quality.warnings);
     result->quality.simulated = flag(tree, root, "simulated");
     result->trainers = (guint)small_number(tree, root, "trainers", 0);
     result->workers = (guint)small_number(tree, root, "workers", 0);

@@ -12,6 +12,12 @@
 #define STANDSTILL_NS SECONDS(1)
 #define MAX_LINES 20
 
+/* A job that raised an error takes seconds to wind down. One that timed out has waited longer. */
+#define STANDSTILL_BEFORE_ERROR_NS SECONDS(30)
+
+/* From here on, a status is that of `timeout`, of a shell or of a signal. */
+#define FIRST_FOREIGN_STATUS 124
+
 struct block {
     const struct thread *thread;
     struct interval time; /* it ends at 0 until the thread moves on */
@@ -94,7 +100,8 @@ static bool lasts_to(const struct block *block, int64_t end_ns)
 }
 
 /* Its thread may wait with a time-out, over and over, so the device tells how long it has been. */
-static bool has_starved(const struct device *device, const GPtrArray *blocks, int64_t end_ns)
+static bool has_starved(const struct device *device, const GPtrArray *blocks, int64_t end_ns,
+                        int64_t least_ns)
 {
     for (guint i = 0; i < blocks->len; i++) {
         const struct block *block = blocks->pdata[i];
@@ -102,7 +109,7 @@ static bool has_starved(const struct device *device, const GPtrArray *blocks, in
         int64_t still_ns = (block->time.end_ns ?: end_ns) - device->free_ns;
         if (thread->process == device->process &&
             (thread->launches || (!device->free_ns && thread == thread->process->main_thread)) &&
-            still_ns >= STANDSTILL_NS && still_ns / 2 >= block->usual_ns)
+            still_ns >= least_ns && still_ns / 2 >= block->usual_ns)
             return true;
     }
     return false;
@@ -127,14 +134,17 @@ static bool is_all_blocked(const struct trace *trace, const GPtrArray *blocks)
 /* Idle threads are blocked in any job. It has hung if the one that fed the GPU is, for too long. */
 static bool has_hung(const GPtrArray *blocks, const struct trace *trace, int64_t end_ns)
 {
+    int status = trace->quality->end.exit_status;
+    int64_t least_ns =
+        status > 0 && status < FIRST_FOREIGN_STATUS ? STANDSTILL_BEFORE_ERROR_NS : STANDSTILL_NS;
     bool has_device = false;
     for (guint i = 0; i < trace->devices->len; i++) {
         const struct device *device = trace->devices->pdata[i];
-        if (device->ordinal != NO_DEVICE && has_starved(device, blocks, end_ns))
+        if (device->ordinal != NO_DEVICE && has_starved(device, blocks, end_ns, least_ns))
             return true;
         has_device |= device->ordinal != NO_DEVICE;
     }
-    return !has_device && is_all_blocked(trace, blocks);
+    return !has_device && least_ns == STANDSTILL_NS && is_all_blocked(trace, blocks);
 }
 
 /* Those that fed a GPU first, then main threads. */
@@ -186,6 +196,8 @@ void ctf_blocked_finish(const struct ctf_blocked *blocked, struct trace *trace, 
             g_ptr_array_add(blocks, block);
     if (!has_hung(blocks, trace, end_ns))
         return;
+    /* With no GPU to starve, a job that sleeps looks the same. */
+    trace->quality->end.failed |= trace->devices->len > 0 && job_end_was_asked(trace->quality->end);
     g_ptr_array_sort(blocks, compare_blocks);
     quality_warn(trace->quality, "The job stood still when the trace ended, and may have hung.");
     guint told = 0;

@@ -1,6 +1,5 @@
 #include "import/run_notes.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -11,9 +10,7 @@
 
 static bool was_asked_to_end(const struct manifest *manifest)
 {
-    /* A shell or a launcher passes a signal on as a status. */
-    int signal = manifest->signal ?: manifest->exit_status - 128;
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+    return job_end_was_asked(job_end_of(manifest->exit_status, manifest->signal));
 }
 
 struct ctf_scope run_scope(const struct manifest *manifest, bool is_live)
@@ -70,14 +67,18 @@ static void note_early_stop(struct quality *quality, const struct manifest *mani
 
 void run_note_end(struct quality *quality, const struct manifest *manifest, bool is_live)
 {
+    if (!quality->end.failed)
+        quality->end = job_end_of(manifest->exit_status, manifest->signal);
     note_early_stop(quality, manifest);
     if (is_live)
         quality_warn(quality, "The recording is still running: this is what it holds so far.");
     else if (!manifest->finished)
         quality_warn(quality, "The recording was cut short: its end is missing.");
-    if (manifest->signal)
-        quality_warn(quality, "The job was ended by signal %d (%s).", manifest->signal,
-                     strsignal(manifest->signal));
+    int signal = manifest->signal;
+    if (!signal && was_asked_to_end(manifest))
+        signal = manifest->exit_status - 128;
+    if (signal)
+        quality_warn(quality, "The job was ended by signal %d (%s).", signal, strsignal(signal));
     else if (manifest->exit_status)
         quality_warn(quality, "The job failed, with exit status %d.", manifest->exit_status);
     bool was_killed = manifest->signal && !was_asked_to_end(manifest) && !manifest->window_end_ns;

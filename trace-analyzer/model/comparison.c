@@ -61,6 +61,16 @@ int64_t side_recording(const struct side *side)
     return side->runs->len == 1 && steps->len > 0 ? AT(steps, struct step, 0)->time.begin_ns : 0;
 }
 
+char *side_failure(const struct side *side)
+{
+    for (guint i = 0; i < side->runs->len; i++) {
+        g_autofree char *failure = job_end_failure(side_run(side, i)->result->quality.end);
+        if (failure)
+            return g_strdup_printf("job in '%s' %s", side_run(side, i)->name, failure);
+    }
+    return NULL;
+}
+
 bool side_sees_host(const struct side *side)
 {
     for (guint i = 0; i < side->runs->len; i++)

@@ -79,7 +79,7 @@ struct comparison {
     /* What moved most in the step's own direction: a cause's key, "compute", or NULL. */
     const char *main_shift;
     /* What holds the later runs back: a verdict as in the report, and its share of their step. */
-    const char *next_limit;
+    const char *next_limit; /* NULL if their job died in its first steps */
     double next_limit_share;
     const char *next_limit_phrase; /* how "The GPU waits ..." goes on; NULL when it is busy */
 
@@ -106,6 +106,9 @@ const struct entrant *side_run(const struct side *side, guint index);
 
 /* When the steps of a side's only run began, which tells recordings apart; else 0. */
 int64_t side_recording(const struct side *side);
+
+/* "job in 'RUN' failed, ..." for its first run whose job did, newly allocated; else NULL. */
+char *side_failure(const struct side *side);
 
 /* False if one of its runs is a profiler file, which has no file calls, workers or CPU times. */
 bool side_sees_host(const struct side *side);

@@ -64,6 +64,7 @@ struct fleet {
     GArray *missing, *duplicated, *killed; /* struct rank_range */
     GPtrArray *unreadable;                 /* names of inputs */
 
+    bool died_early; /* every rank did, so none is judged */
     enum basis basis;
     bool in_step; /* all ranks take their steps at one rate */
     guint compared_steps;

@@ -17,6 +17,7 @@ void gate_free(struct gate *gate)
     g_array_unref(gate->outcomes);
     g_array_unref(gate->doubts);
     comparison_free(gate->comparison);
+    g_free(gate->failure);
     g_free(gate);
 }
 

@@ -45,6 +45,7 @@ struct outcome {
 
 struct gate {
     enum ruling ruling;
+    char *failure;                 /* of a job, if that decided the ruling: see side_failure */
     GArray *outcomes;              /* struct outcome */
     GArray *doubts;                /* struct doubt */
     struct comparison *comparison; /* on the device that fared worst; NULL with no baseline */

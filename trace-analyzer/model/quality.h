@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/job_end.h"
+
 enum device_times {
     DEVICE_TIMES_NONE,
     DEVICE_TIMES_MARKERS,
@@ -17,18 +19,23 @@ enum device_times {
 struct quality {
     bool simulated;
     bool complete;
+    struct job_end end;
     uint64_t events_lost;
     enum device_times device_times;
     GPtrArray *not_observed; /* char *: things that the source cannot see */
     GPtrArray *warnings;     /* char *: whole sentences */
+    GPtrArray *alerts;       /* char *: the warnings that a report opens with */
 };
 
 void quality_init(struct quality *quality);
 void quality_clear(struct quality *quality);
 const char *device_times_key(enum device_times device_times);
 
-/* Both leave out a text that they already hold. */
+/* These leave out a text that they already hold. */
+void quality_alert(struct quality *quality, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void quality_warn(struct quality *quality, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void quality_not_observed(struct quality *quality, const char *what);
+
+bool quality_is_alert(const struct quality *quality, const char *warning);
 
 #endif

@@ -97,6 +97,8 @@ void device_result_free(struct device_result *device)
 
 const char *device_result_verdict(const struct device_result *device)
 {
+    if (device->died_early)
+        return causes[CAUSE_UNEXPLAINED].key;
     if (!device->busy)
         return causes[device->main_cause].key;
     if (device->graphs_hide_collectives)

@@ -94,6 +94,7 @@ struct wait {
 /* The members of a device that are in its JSON while they are true. */
 #define RANK_FLAGS(X) \
     X(unranked)       \
+    X(died_early)     \
     X(killed) X(begins_late) X(collectives_untimed) X(graphs_hide_collectives) X(ranks_compared)
 
 struct device_result {
@@ -102,6 +103,7 @@ struct device_result {
     int world_size; /* 0 where the launcher did not say */
     bool unranked;  /* nor which rank this is */
     bool killed;
+    bool died_early;  /* the job failed in its first steps, which give no verdict */
     bool begins_late; /* its first steps came before the recording */
     char *name;
     struct interval span;

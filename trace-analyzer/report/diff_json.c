@@ -91,7 +91,7 @@ static void write_doubts(yajl_gen json, const GArray *doubts)
 static void write_outlook(yajl_gen json, const struct comparison *comparison)
 {
     json_begin_object(json, "next_limit");
-    json_text(json, "verdict", comparison->next_limit);
+    json_text(json, "verdict", comparison->next_limit ?: causes[CAUSE_UNEXPLAINED].key);
     json_number(json, "share", comparison->next_limit_share);
     json_end_object(json);
     if (!comparison->foreseen)

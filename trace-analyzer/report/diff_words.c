@@ -11,7 +11,7 @@
 #define SHOWN_SHARE 0.005
 #define SHOWN_NAMES 4
 
-char *diff_headline(const struct comparison *comparison)
+static char *trend_text(const struct comparison *comparison)
 {
     g_autofree char *was = text_duration(comparison->step.before_ns);
     g_autofree char *is = text_duration(comparison->step.after_ns);
@@ -35,6 +35,19 @@ char *diff_headline(const struct comparison *comparison)
             "Inconclusive: a step takes %s, and took %s, but noise could hide or fake a change.",
             is, was);
     }
+}
+
+char *diff_headline(const struct comparison *comparison)
+{
+    GString *text = g_string_new(NULL);
+    const struct side *sides[] = {&comparison->after, &comparison->before};
+    for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+        g_autofree char *failure = side_failure(sides[i]);
+        if (failure)
+            g_string_append_printf(text, "The %s. ", failure);
+    }
+    g_autofree char *trend = trend_text(comparison);
+    return g_string_free(g_string_append(text, trend), FALSE);
 }
 
 char *diff_main_shift(const struct comparison *comparison)
@@ -101,6 +114,8 @@ char *diff_other_device(const struct other_device *other)
 
 char *diff_next_limit(const struct comparison *comparison)
 {
+    if (!comparison->next_limit)
+        return NULL;
     double percent = 100 * comparison->next_limit_share;
     const char *who = strcmp(comparison->next_limit, "no_device") ? "the GPU" : "the training loop";
     if (!comparison->next_limit_phrase)

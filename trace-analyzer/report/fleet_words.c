@@ -44,6 +44,8 @@ static char *reason_of(const struct fleet *fleet, const struct straggler *stragg
 
 static char *verdict_without_straggler(const struct fleet *fleet)
 {
+    if (fleet->died_early)
+        return g_strdup(SUMMARY_DIED_EARLY);
     if (fleet->members->len == 1)
         return g_strdup("There is only one rank here, and no other to compare it with.");
     if (fleet->basis == BASIS_NONE)

@@ -13,6 +13,8 @@ char *gate_headline(const struct gate *gate)
         alike += AT(gate->outcomes, struct outcome, i)->ruling == gate->ruling;
     static const char *const starts[] = {"Passed", "Inconclusive", "Failed"};
     static const char *const ends[] = {"kept", "undecided", "exceeded"};
+    if (gate->failure)
+        return g_strdup_printf("%s: the %s.", starts[gate->ruling], gate->failure);
     if (all == 1)
         return g_strdup_printf("%s: the limit is %s.", starts[gate->ruling], ends[gate->ruling]);
     return g_strdup_printf("%s: %u of %u limits %s %s.", starts[gate->ruling], alike, all,

@@ -48,6 +48,7 @@ static void write_answer(yajl_gen json, const struct device_result *device)
     json_printables(json, "facts", facts);
     json_bool(json, "hasGpu", device->device != NO_DEVICE);
     json_bool(json, "busy", device->busy);
+    json_bool(json, "diedEarly", device->died_early);
     json_integer(json, "mainCause", device->main_cause);
     json_integer(json, "worstStep",
                  device->steady.steps > 0 ? (int64_t)device->steady.worst_step : -1);

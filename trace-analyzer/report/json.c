@@ -162,6 +162,7 @@ static void write_report(yajl_gen json, const struct result *result, bool as_sum
     json_integer(json, "format", REPORT_FORMAT);
     if (as_summary)
         step_table_write_head(json);
+    json_failure(json, &result->quality);
     json_bool(json, "simulated", result->quality.simulated);
     write_quality(json, &result->quality,
                   as_summary && result->fleet ? result->fleet->notes : NULL);

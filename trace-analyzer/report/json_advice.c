@@ -2,6 +2,19 @@
 
 #include "base/series.h"
 #include "model/economy.h"
+#include "report/summary.h"
+
+void json_failure(yajl_gen json, const struct quality *quality)
+{
+    g_autofree char *text = summary_failure(quality);
+    if (!text)
+        return;
+    json_begin_object(json, "failure");
+    json_text(json, "text", text);
+    json_integer(json, "exit_status", quality->end.exit_status);
+    json_integer(json, "signal", quality->end.signal);
+    json_end_object(json);
+}
 
 void json_breakdown(yajl_gen json, const struct breakdown *breakdown)
 {

@@ -1,9 +1,12 @@
-/* Breakdowns, advice and predictions, as every JSON output has them. */
+/* Failures, breakdowns, advice and predictions, as every JSON output has them. */
 #ifndef REPORT_JSON_ADVICE_H
 #define REPORT_JSON_ADVICE_H
 
 #include "model/result.h"
 #include "report/json_writer.h"
+
+/* The member "failure", if the job failed. */
+void json_failure(yajl_gen json, const struct quality *quality);
 
 /* The member "predicted_step_ns". */
 void json_prediction(yajl_gen json, struct prediction step);

@@ -175,16 +175,19 @@ static void write_device(FILE *stream, const struct result *result, guint index)
     g_autofree char *economy = advice_text_economy(result, device);
     put(stream, "- ", economy, "\n");
     write_breakdown(&writer);
+    if (device->died_early)
+        return;
     write_counsel(&writer);
     write_costs(&writer);
 }
 
 static void write_caveats(FILE *stream, const struct quality *quality)
 {
-    if (quality->warnings->len + quality->not_observed->len > 0)
+    g_autoptr(GPtrArray) notes = summary_notes(quality);
+    if (notes->len + quality->not_observed->len > 0)
         fputs("\n### Notes\n\n", stream);
-    for (guint i = 0; i < quality->warnings->len; i++)
-        put(stream, "- ", quality->warnings->pdata[i], "\n");
+    for (guint i = 0; i < notes->len; i++)
+        put(stream, "- ", notes->pdata[i], "\n");
     for (guint i = 0; i < quality->not_observed->len; i++)
         put(stream, "- Not observed: ", quality->not_observed->pdata[i], ".\n");
 }
@@ -220,9 +223,10 @@ static void write_fleet(FILE *stream, const struct fleet *fleet)
 static void write_opening(const char *title, const struct result *result,
                           const struct report_target *target)
 {
-    g_autofree char *alert = summary_alert(&result->quality);
+    g_autoptr(GPtrArray) alerts = summary_alerts(&result->quality);
     put(target->stream, title, target->run, "\n");
-    put(target->stream, "\n> **", alert, "**\n");
+    for (guint i = 0; i < alerts->len; i++)
+        put(target->stream, "\n> **", alerts->pdata[i], "**\n");
     put(target->stream, "\n> ", result->quality.simulated ? SUMMARY_SIMULATED : NULL, "\n");
     if (result->fleet)
         write_fleet(target->stream, result->fleet);

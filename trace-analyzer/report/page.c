@@ -119,9 +119,11 @@ void page_advice(yajl_gen json, const char *key, const GArray *all)
 
 void page_quality(yajl_gen json, const struct quality *quality)
 {
-    json_take(json, "alert", summary_alert(quality));
+    g_autoptr(GPtrArray) alerts = summary_alerts(quality);
+    g_autoptr(GPtrArray) notes = summary_notes(quality);
+    json_printables(json, "alerts", alerts);
     json_printable(json, "simulated", quality->simulated ? SUMMARY_SIMULATED : NULL);
-    json_printables(json, "warnings", quality->warnings);
+    json_printables(json, "warnings", notes);
     json_printables(json, "notObserved", quality->not_observed);
 }
 

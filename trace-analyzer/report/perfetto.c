@@ -263,6 +263,7 @@ void perfetto_finish(struct perfetto *perfetto, const struct result *result)
             write_device(perfetto, stage, device, result->quality.simulated);
     }
     yajl_gen json = trace_events_end(perfetto->events);
+    json_failure(json, &result->quality);
     json_printable(json, "run", perfetto->target->run);
     json_bool(json, "simulated", result->quality.simulated);
     json_bool(json, "complete", result->quality.complete);

@@ -28,14 +28,36 @@ double summary_waited_percent(const struct breakdown *breakdown)
     return 100 * (double)(total_ns - breakdown->compute_ns) / (double)MAX(total_ns, 1);
 }
 
-char *summary_alert(const struct quality *quality)
+char *summary_failure(const struct quality *quality)
 {
+    g_autofree char *failure = job_end_failure(quality->end);
+    return failure ? g_strdup_printf("The job %s.", failure) : NULL;
+}
+
+GPtrArray *summary_alerts(const struct quality *quality)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    if (quality->end.failed)
+        g_ptr_array_add(lines, summary_failure(quality));
+    for (guint i = 0; i < quality->alerts->len; i++)
+        add_line(lines, "%s", (char *)quality->alerts->pdata[i]);
     if (quality->events_lost > 0)
-        return g_strdup_printf("%" G_GUINT64_FORMAT " events were lost: counts are too low, and "
-                               "waits may be put down to the wrong cause.",
-                               quality->events_lost);
-    return quality->complete ? NULL
-                             : g_strdup("The trace is incomplete; the notes at the end say how.");
+        add_line(lines,
+                 "%" G_GUINT64_FORMAT " events were lost: counts are too low, and "
+                 "waits may be put down to the wrong cause.",
+                 quality->events_lost);
+    else if (!quality->complete && quality->alerts->len == 0)
+        add_line(lines, "The trace is incomplete; the notes at the end say how.");
+    return lines;
+}
+
+GPtrArray *summary_notes(const struct quality *quality)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < quality->warnings->len; i++)
+        if (!quality_is_alert(quality, quality->warnings->pdata[i]))
+            add_line(lines, "%s", (char *)quality->warnings->pdata[i]);
+    return lines;
 }
 
 char *summary_verdict(const struct device_result *device)
@@ -44,6 +66,8 @@ char *summary_verdict(const struct device_result *device)
     const char *who =
         device->device == NO_DEVICE ? "No GPU was seen. The training loop" : "The GPU";
     double waited = summary_waited_percent(steady);
+    if (device->died_early)
+        return g_strdup(SUMMARY_DIED_EARLY);
     if (device->busy && device->graphs_hide_collectives)
         return g_strdup_printf("%s was busy %.0f%% of the time, but may have been waiting for "
                                "other ranks inside its CUDA graphs.",
@@ -138,11 +162,19 @@ GPtrArray *summary_no_device(const struct result *result)
     }
     g_autofree char *read = text_bytes((double)read_bytes);
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    add_line(lines, "No GPU was seen: the job launched no kernel and copied nothing to a device.");
+    const struct quality *quality = &result->quality;
+    bool saw_all = quality->complete && quality->alerts->len == 0;
+    add_line(lines, "%s",
+             !saw_all ? "No GPU was seen in the part of the job that was recorded."
+             : quality->end.failed
+                 ? "No GPU was seen before the job ended."
+                 : "No GPU was seen: the job launched no kernel and copied nothing to a device.");
     add_line(lines, "Its %u process%s opened %" G_GINT64_FORMAT " files and read %s.",
              result->processes->len, result->processes->len == 1 ? "" : "es", opens, read);
+    if (!saw_all || quality->end.failed)
+        return lines;
     add_line(lines, "%s",
-             result->quality.simulated
+             quality->simulated
                  ? "It ran on the simulated GPU. Check that it asks for a CUDA device."
                  : "Check that it asks for a CUDA device. With no GPU at hand, try `record "
                    "--simulate`.");

@@ -11,8 +11,17 @@
     "Busy is not the same as efficient. Compute can hide collectives inside a graph, " \
     "preprocessing on the GPU, or another process on the same card."
 
-/* That events were lost, or the trace is incomplete; NULL when all is well. */
-char *summary_alert(const struct quality *quality);
+#define SUMMARY_DIED_EARLY \
+    "No verdict: the job ended before it had 5 steady steps. Fix it, and record again."
+
+/* "The job failed, with exit status 1."; NULL unless it did. */
+char *summary_failure(const struct quality *quality);
+
+/* What comes before all else: that the job failed, and what the trace lacks. May be empty. */
+GPtrArray *summary_alerts(const struct quality *quality);
+
+/* The remaining warnings. */
+GPtrArray *summary_notes(const struct quality *quality);
 
 /* "The GPU waited 64% of the time, mostly for ...". */
 char *summary_verdict(const struct device_result *device);

@@ -53,17 +53,18 @@ void terminal_newline(const struct report_target *target)
 
 void terminal_alerts(const struct report_target *target, const struct quality *quality)
 {
-    g_autofree char *alert = summary_alert(quality);
-    if (alert)
-        terminal_line(target, STYLE_WARNING, "%s", alert);
+    g_autoptr(GPtrArray) alerts = summary_alerts(quality);
+    for (guint i = 0; i < alerts->len; i++)
+        terminal_line(target, STYLE_WARNING, "%s", (char *)alerts->pdata[i]);
 }
 
 void terminal_caveats(const struct report_target *target, const struct quality *quality)
 {
-    if (quality->warnings->len + quality->not_observed->len > 0)
+    g_autoptr(GPtrArray) notes = summary_notes(quality);
+    if (notes->len + quality->not_observed->len > 0)
         terminal_newline(target);
-    for (guint i = 0; i < quality->warnings->len; i++)
-        terminal_line(target, STYLE_BAD, "Note: %s", (char *)quality->warnings->pdata[i]);
+    for (guint i = 0; i < notes->len; i++)
+        terminal_line(target, STYLE_BAD, "Note: %s", (char *)notes->pdata[i]);
     for (guint i = 0; i < quality->not_observed->len; i++)
         terminal_line(target, STYLE_FAINT, "Not observed: %s.",
                       (char *)quality->not_observed->pdata[i]);

@@ -47,7 +47,7 @@ static void print_intervals(const struct report_target *target, const struct dev
 static void print_next(const struct report_target *target, const struct result *result, guint index)
 {
     const struct device_result *device = result->devices->pdata[index];
-    if (device->busy && device->device == NO_DEVICE)
+    if (device->died_early || (device->busy && device->device == NO_DEVICE))
         return;
     terminal_newline(target);
     if (device->busy) {

@@ -112,6 +112,7 @@ void whatif_json(const struct result *result, const struct device_result *device
     yajl_gen json = json_new(target->stream);
     json_begin_object(json, NULL);
     json_integer(json, "format", WHATIF_FORMAT);
+    json_failure(json, &result->quality);
     json_bool(json, "simulated", result->quality.simulated);
     json_integer(json, "rank", device->rank);
     json_integer(json, "device", device->device);

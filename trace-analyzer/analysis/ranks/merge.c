@@ -52,8 +52,15 @@ static void gather_quality(struct gathering *gathering, const struct result *inp
     struct result *merged = gathering->merged;
     struct quality *all = &merged->quality;
     const struct quality *own = &input->quality;
+    /* The others of a job that fails are stopped, so their ends say less. */
+    if (own->end.failed && (!all->end.failed || job_end_was_asked(all->end)))
+        all->end = own->end;
     if (input->devices->len == 0) {
-        gather_warning(gathering, "It holds no GPU work and no steps.", index);
+        gather_warning(gathering,
+                       own->end.failed ? "It failed before it gave a GPU any work."
+                                       : "It holds no GPU work and no steps.",
+                       index);
+        all->complete &= own->complete;
         return;
     }
     if (gathering->read++ == 0) {

@@ -165,6 +165,7 @@ static void survey_communication(struct muster *muster, guint member, struct dev
     muster->communicating += is_divided(muster, member);
     muster->fleet->graphs_hide_collectives |= device->graphs_hide_collectives;
     muster->fleet->in_step &= alignment.in_step;
+    muster->fleet->died_early &= device->died_early;
     muster->untimed |= device->collectives_untimed;
     muster->stepping += device->steady.steps > 0;
     muster->deviceless |= device->device == NO_DEVICE;
@@ -312,7 +313,7 @@ void muster_compare(struct muster *muster)
     struct fleet *fleet = muster->fleet;
     guint members = fleet->members->len;
     guint steps = muster->reference.meetings->len;
-    fleet->in_step = true;
+    fleet->in_step = fleet->died_early = true;
     muster->split = split_new(steps);
     muster->storms = storms_new(steps);
     go_through(muster, NULL, survey_communication, NULL, NULL);
@@ -323,6 +324,8 @@ void muster_compare(struct muster *muster)
 
     heat_init(&fleet->heat, members, steps);
     go_through(muster, NULL, weigh, NULL, NULL);
+    if (fleet->died_early)
+        return;
     lateness_conclude(muster->lateness, fleet);
     storms_conclude(muster->storms, fleet);
     if (fleet->compared_steps > 0)

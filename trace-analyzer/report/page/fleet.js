@@ -1,6 +1,6 @@
 // A job's ranks together: the stragglers, and a heat map of ranks by steps.
 /* global DATA, count, readParts, element, fill, card, table, legend, colour, breakdownCard,
-   adviceList, Chart, niceTicks, notices, notesCard */
+   adviceList, Chart, niceTicks, alerts, simulatedNotice, notesCard */
 /* exported ranksCard, showMerge */
 'use strict';
 
@@ -152,8 +152,8 @@ function showMerge(page) {
     const advice = jobAdvice(fleet).filter(part => part);
     fill(document.getElementById('subject'), DATA.run);
     fill(
-        page, element('h1#verdict', fleet.verdict),
-        fleet.facts.map(fact => element('p.facts', fact)), notices(),
+        page, alerts(), element('h1#verdict', fleet.verdict),
+        fleet.facts.map(fact => element('p.facts', fact)), simulatedNotice(),
         card('ranks', {title: 'Ranks by steps'}, stragglersTable(fleet), heatMap(fleet)),
         mean.steadyParts.total > 0 &&
             element(

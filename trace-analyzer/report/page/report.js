@@ -2,7 +2,7 @@
 /* global DATA, duration, percent, count, readParts, element, fill, card, button, stack, partsList,
    breakdownCard, adviceCard, costsCard, readBars, StepChart, UsageChart, readDetail, Timeline,
    waitTrail, waited, groupKey, mainGroup, ranksCard */
-/* exported showReport, notices, notesCard */
+/* exported showReport, alerts, simulatedNotice, notesCard */
 'use strict';
 
 const TIMELINE_HELP = 'Drag to pan; Ctrl and the wheel to zoom. Keys: + − zoom, ← → pan, 0 fit, ' +
@@ -171,11 +171,12 @@ class StepBrowser {
     }
 }
 
-function notices() {
-    return [
-        DATA.alert && element('p.notice.alert', DATA.alert),
-        DATA.simulated && element('p.notice', DATA.simulated),
-    ];
+function alerts() {
+    return DATA.alerts.map(alert => element('p.notice.alert', alert));
+}
+
+function simulatedNotice() {
+    return DATA.simulated && element('p.notice', DATA.simulated);
 }
 
 function notesCard() {
@@ -202,16 +203,17 @@ function showDevice(page, device, step) {
     const browser = device.stepCount > 0 && new StepBrowser(device);
     fill(document.getElementById('subject'), `${DATA.run} · ${device.title}`);
     fill(
-        page, DATA.fleet && ranksCard(DATA.fleet), deviceTabs(page, device),
+        page, alerts(), DATA.fleet && ranksCard(DATA.fleet), deviceTabs(page, device),
         element('h1#verdict', device.verdict),
         element('p.facts', facts.map(fact => [element('span', fact), ' '])),
-        element('p.facts', DATA.sources), notices(),
+        element('p.facts', DATA.sources), simulatedNotice(),
         DATA.warnings.length > 0 &&
             element(
                 'p.faint', link('See the notes on this run', '#notes'),
                 ' before you rely on its figures.'),
-        element('div.pair', breakdownCard(device), adviceCard(device)), browser && browser.cards(),
-        costsCard(device), notesCard());
+        device.diedEarly ? breakdownCard(device) :
+                           element('div.pair', breakdownCard(device), adviceCard(device)),
+        browser && browser.cards(), !device.diedEarly && costsCard(device), notesCard());
     if (browser) browser.start(step);
 }
 
@@ -224,8 +226,8 @@ function showReport(page) {
         const [verdict, ...rest] = DATA.noDevice;
         fill(document.getElementById('subject'), DATA.run);
         fill(
-            page, element('h1#verdict', verdict), rest.map(line => element('p', line)), notices(),
-            notesCard());
+            page, alerts(), element('h1#verdict', verdict), rest.map(line => element('p', line)),
+            simulatedNotice(), notesCard());
         return;
     }
     const asked = new URLSearchParams(location.hash.slice(1));
