@@ -32,6 +32,8 @@ static void entry_points_depend_on_version_and_flag(void **state)
     assert_int_equal(status, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     OK(cuGetProcAddress("cuFuncGetName", &found, 12020, 0, &status));
     assert_int_equal(status, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
+    OK(cuGetProcAddress("cuLaunchKernel", &found, 4000, 2, &status));
+    assert_null(found);
     FAILS(cuGetProcAddress("cuInit", &found, 14000, 0, &status), INVALID_VALUE);
 }
 

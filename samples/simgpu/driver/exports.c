@@ -50,16 +50,20 @@ static CUresult entry_find(const char *name, void **out, int version, cuuint64_t
         version > settings.driver_version)
         return CUDA_ERROR_INVALID_VALUE;
     const struct entry *best = NULL;
+    bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    bool has_twin = false;
     CUdriverProcAddressQueryResult result = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     for (const struct entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
         if (entry->version > settings.driver_version || strcmp(entry->name, name) != 0)
             continue;
         result = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+        has_twin |= entry->per_thread != entry->legacy;
         if (entry->version <= version && (!best || entry->version > best->version))
             best = entry;
     }
-    bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM &&
-                      version >= FIRST_PER_THREAD_VERSION;
+    /* The real driver does not fall back to the legacy form. */
+    if (per_thread && has_twin && version < FIRST_PER_THREAD_VERSION)
+        best = NULL;
     *out = NULL;
     if (best)
         *out = per_thread ? best->per_thread : best->legacy;
