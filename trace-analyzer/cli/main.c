@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "record/probe_job.h"
 #include "whyidle/events.h"
 #include "whyidle/version.h"
 
@@ -118,6 +119,8 @@ int main(int argc, char **argv)
         printf("whyidle %s (trace format %d)\n", WHYIDLE_VERSION, WHYIDLE_TRACE_FORMAT);
         return EXIT_DONE;
     }
+    if (!strcmp(name, PROBE_JOB_OPTION))
+        return probe_job_run();
     const struct command *command = find_command(name);
     if (command)
         return command->run(argc - 1, argv + 1);

@@ -12,6 +12,7 @@
 #include "record/environment.h"
 #include "record/evidence.h"
 #include "record/folder.h"
+#include "record/probe_job.h"
 #include "record/tool.h"
 
 #define SESSION "whyidle"
@@ -132,8 +133,11 @@ static bool create_session(const struct daemon *daemon, GError **error)
 /* A process like the job's: the same user and the same shim. Returns its pid, or -1. */
 static pid_t run_probe(const struct daemon *daemon, GError **error)
 {
-    const char *argv[] = {"/bin/sh", "-c", ": < /bin/sh", NULL};
-    g_auto(GStrv) environment = g_strdupv(daemon->environment);
+    g_autofree char *self = installed_executable();
+    const char *argv[] = {self, PROBE_JOB_OPTION, NULL};
+    /* A sanitized whyidle would count what LTTng never frees. */
+    g_auto(GStrv) environment =
+        g_environ_setenv(g_strdupv(daemon->environment), "ASAN_OPTIONS", "detect_leaks=0", TRUE);
     environment_add_tracing(&environment, daemon->home);
     struct tool probe = {argv, environment, daemon->tool_log, .as_caller = true};
     pid_t pid = tool_start(&probe, error);
