@@ -56,6 +56,19 @@ make_quota() {
     warns '/dev/shm filled to 55.* of its 67.1 MB'
 }
 
+@test "CPUs that are renumbered from 0, as lxcfs does, are still the job's" {
+    need_mounts
+    local cpu
+    cpu=$(python3 -c 'import os; print(max(os.sched_getaffinity(0)))')
+    ((cpu > 0)) || skip "needs a CPU other than the first"
+    printf 'cpu  1 0 0 100 0 0 0 0\ncpu0 1 0 0 100 0 0 0 0\n' >stat
+    # shellcheck disable=SC2016  # the inner shells expand them
+    timeout 60 unshare --mount sh -c 'mount --bind stat /proc/stat && exec "$@"' - taskset -c "$cpu" \
+        "$WHYIDLE" record --no-report -o run -- sh -c 'until grep -qs "^host " run/context; do sleep 0.1; done
+            sed s/100/300/ stat >later; dd if=later of=stat conv=notrunc status=none
+            until grep -q "^job .* cores=1 idle_ns=2000000000" run/context; do sleep 0.1; done'
+}
+
 @test "workers that keep what they make get a warning" {
     train --leak-mb 30 --seconds 6
     warns 'private memory keeps growing'

@@ -9,6 +9,8 @@
 
 #include "analysis/context.h"
 #include "base/series.h"
+#include "record/cgroups.h"
+#include "record/folder.h"
 
 /* One sample a second. The steady steps run from second 2 to second 10. */
 #define LAST_SECOND 11
@@ -137,6 +139,38 @@ static void figures_cover_the_steady_steps(void **state)
     assert_int_equal(device->context.link_bytes_per_s, 16 * 1969 * MB);
 }
 
+static void flat_counters_are_not_observed(void **state)
+{
+    g_autoptr(GString) text = g_string_new(SAMPLES_HEADER);
+    for (int second = 0; second <= LAST_SECOND; second++)
+        g_string_append_printf(text, "host %ld cpus=8 busy_ns=0\njob %ld cores=8 idle_ns=0\n",
+                               SECONDS(second), SECONDS(second));
+    g_autoptr(Result) result = judge(&(struct scene){0}, text->str, text->len);
+    assert_int_equal(result->host.cores, 8);
+    assert_int_equal(result->host.busy_millicores, NOT_OBSERVED);
+    assert_int_equal(result->host.free_millicores, NOT_OBSERVED);
+    assert_non_null(strstr(result->quality.not_observed->pdata[0], "free cores"));
+}
+
+static void memory_high_is_a_limit(void **state)
+{
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    const char *files[][2] = {
+        {"memory.max", "max\n"}, {"memory.high", "5000\n"}, {"memory.current", "70\n"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_autofree char *path = g_build_filename(folder, files[i][0], NULL);
+        assert_true(g_file_set_contents(path, files[i][1], -1, NULL));
+    }
+    g_autofree char *mounts = g_strdup_printf("1 1 0:1 / %s rw - cgroup2 none rw\n", folder);
+    struct cgroups *cgroups = cgroups_new(mounts);
+    cgroups_add_process(cgroups, "0::/\n", TRAINER);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    cgroups_sample(cgroups, 1, lines);
+    cgroups_free(cgroups);
+    folder_remove(folder);
+    assert_non_null(strstr(lines->str, "limit_bytes=5000 used_bytes=70"));
+}
+
 static void a_file_cut_anywhere_gives_no_warning(void **state)
 {
     const struct scene scene = {0};
@@ -230,6 +264,8 @@ int main(void)
               .warning = "with 2 other"),
         SCENE("another card", .more = "bus=0000:1b:00.0 used_bytes=999 reasons=64 pids=7,8"),
         cmocka_unit_test(figures_cover_the_steady_steps),
+        cmocka_unit_test(flat_counters_are_not_observed),
+        cmocka_unit_test(memory_high_is_a_limit),
         cmocka_unit_test(a_file_cut_anywhere_gives_no_warning),
         cmocka_unit_test(garbled_lines_cost_only_themselves),
         cmocka_unit_test(wild_numbers_do_no_harm),

@@ -158,6 +158,8 @@ static void judge_host(struct quality *quality, const struct host_context *host)
 {
     if (!host->observed)
         quality_not_observed(quality, "the host's context (cores, quotas, memory and mounts)");
+    else if (host->steady_ns > 0 && host->cores > 0 && host->free_millicores == NOT_OBSERVED)
+        quality_not_observed(quality, "free cores (/proc/stat does not count their idle time)");
     for (size_t i = 0; host->observed && i < G_N_ELEMENTS(host_rules); i++) {
         g_autofree char *sentence = host_rules[i](host);
         if (sentence)

@@ -99,7 +99,10 @@ static void sum_job(const struct summing *summing)
             numbers_add(cores, sample->cores);
     }
     host->cores = numbers_median(cores, NOT_OBSERVED);
-    if (host->cores > 0)
+    /* A core is either busy or idle, so this kernel leaves its counters flat, as gVisor does. */
+    if (host->busy_millicores == 0 && idle.amount == 0)
+        host->busy_millicores = NOT_OBSERVED;
+    else if (host->cores > 0)
         host->free_millicores = MIN(rise_in(&idle, 1000), host->cores * 1000);
     host->read_bytes = rise_in(&read, host->steady_ns);
     host->storage_bytes = rise_in(&storage, host->steady_ns);

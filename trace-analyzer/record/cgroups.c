@@ -165,6 +165,11 @@ static void sample_memory(const char *folder, const struct group *group, int64_t
     sample.limit_bytes = read_number(folder, "memory.max", "memory.limit_in_bytes");
     if (sample.limit_bytes >= UNLIMITED_BYTES)
         sample.limit_bytes = NOT_OBSERVED;
+    /* Above this one a group is not killed, but stalled until it is below it again. */
+    g_autofree char *high = procfs_read("%s/memory.high", folder);
+    int64_t high_bytes = procfs_first_number(high);
+    if (high_bytes > 0 && (sample.limit_bytes == NOT_OBSERVED || high_bytes < sample.limit_bytes))
+        sample.limit_bytes = high_bytes;
     if (sample.limit_bytes == NOT_OBSERVED && !group->is_leaf)
         return;
     sample.used_bytes = read_number(folder, "memory.current", "memory.usage_in_bytes");

@@ -176,27 +176,65 @@ static void sample_processes(struct host_probe *probe, struct job_sample *job, G
         job->read_bytes = job->storage_bytes = NOT_OBSERVED;
 }
 
+struct cpu_row {
+    unsigned long cpu;
+    int64_t idle_ns;
+};
+
 /* Lines read "cpuN user nice system idle iowait irq softirq steal ...", in clock ticks. */
+static GArray *read_cpu_rows(struct host_sample *host)
+{
+    GArray *rows = series_new(sizeof(struct cpu_row));
+    g_autofree char *text = procfs_read("/proc/stat");
+    int64_t tick_ns = SECONDS(1) / sysconf(_SC_CLK_TCK);
+    host->busy_ns = 0;
+    for (char *at = text; at && (at = strstr(at, "\ncpu"));) {
+        struct cpu_row row = {strtoul(at + strlen("\ncpu"), &at, 10)};
+        for (int field = 0; field < 8; field++)
+            *(field == 3 || field == 4 ? &row.idle_ns : &host->busy_ns) +=
+                strtoll(at, &at, 10) * tick_ns;
+        if (row.cpu < MAX_CPUS)
+            g_array_append_val(rows, row);
+    }
+    host->cpus = rows->len;
+    return rows;
+}
+
+/*
+ * lxcfs lists a container's CPUs from 0, while affinity keeps the host's numbers. This gives the
+ * rows those numbers again, and is false if it cannot tell which row is which.
+ */
+static bool renumber(const struct host_probe *probe, GArray *rows)
+{
+    cpu_set_t usable[MAX_CPUS / CPU_SETSIZE] = {0};
+    (void)sched_getaffinity(0, sizeof usable, usable);
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+        if (probe->allowed[cpu])
+            CPU_SET_S(cpu, sizeof usable, usable);
+    guint listed = 0, count = CPU_COUNT_S(sizeof usable, usable);
+    for (guint i = 0; i < rows->len; i++)
+        listed += CPU_ISSET_S(AT(rows, struct cpu_row, i)->cpu, sizeof usable, usable) != 0;
+    if (listed == count || rows->len != count)
+        return listed == count;
+    for (guint cpu = 0, i = 0; i < count; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof usable, usable))
+            AT(rows, struct cpu_row, i++)->cpu = cpu;
+    return true;
+}
+
 static void read_cpus(struct host_probe *probe, struct host_sample *host, struct job_sample *job)
 {
-    g_autofree char *text = procfs_read("/proc/stat");
-    if (!text)
-        return;
-    int64_t tick_ns = SECONDS(1) / sysconf(_SC_CLK_TCK);
-    host->cpus = host->busy_ns = job->cores = 0;
-    for (char *at = text; (at = strstr(at, "\ncpu"));) {
-        unsigned long cpu = strtoul(at + strlen("\ncpu"), &at, 10);
-        int64_t idle_ns = 0;
-        for (int field = 0; field < 8; field++)
-            *(field == 3 || field == 4 ? &idle_ns : &host->busy_ns) +=
-                strtoll(at, &at, 10) * tick_ns;
-        host->cpus++;
-        if (cpu >= MAX_CPUS)
-            continue;
+    g_autoptr(GArray) rows = read_cpu_rows(host);
+    job->cores = 0;
+    for (int cpu = 0; cpu < MAX_CPUS; cpu++)
         job->cores += probe->allowed[cpu];
-        if (probe->allowed[cpu] && probe->idle_ns[cpu])
-            probe->allowed_idle_ns += MAX(idle_ns - probe->idle_ns[cpu], 0);
-        probe->idle_ns[cpu] = idle_ns;
+    if (!renumber(probe, rows))
+        return;
+    for (guint i = 0; i < rows->len; i++) {
+        const struct cpu_row *row = AT(rows, struct cpu_row, i);
+        if (probe->allowed[row->cpu] && probe->idle_ns[row->cpu])
+            probe->allowed_idle_ns += MAX(row->idle_ns - probe->idle_ns[row->cpu], 0);
+        probe->idle_ns[row->cpu] = row->idle_ns;
     }
     job->idle_ns = probe->allowed_idle_ns;
 }
