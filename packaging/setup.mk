@@ -11,6 +11,7 @@ PACKAGE_GROUPS := $(strip \
 	$(filter fuzz deb bundle aarch64,$(GOALS)) \
 	$(if $(filter test-aarch64,$(GOALS)),test aarch64 qemu) \
 	$(if $(filter test-packages,$(GOALS)),test deb bundle fresh-root) \
+	$(if $(filter test-faults,$(GOALS)),test faults) \
 	$(if $(filter test-slurm,$(GOALS)),slurm) \
 	$(if $(filter test-cpython,$(GOALS)),cpython) \
 	$(if $(filter test-libraries,$(GOALS)),test libraries) \

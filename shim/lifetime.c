@@ -8,6 +8,7 @@
 #include "core/process.h"
 #include "core/real.h"
 #include "core/thread.h"
+#include "core/times.h"
 #include "core/wakes.h"
 #include "cuda/unseen.h"
 #include "frameworks/frameworks.h"
@@ -24,6 +25,7 @@ __attribute__((constructor)) static void shim_start(void)
     window_init();
     process_init();
     thread_init();
+    times_init();
     wakes_init();
     stacks_init();
     python_init();

@@ -104,13 +104,21 @@ bool loaded_in_lttng(const void *address)
     return extent_holds((struct extent){begin, end}, (uintptr_t)address);
 }
 
+static uintptr_t distance(const void *from, uintptr_t to)
+{
+    return to > (uintptr_t)from ? to - (uintptr_t)from : (uintptr_t)from - to;
+}
+
+/*
+ * The loader relocates these in place only where the segment is writable. An address's size does
+ * not tell which it is, as gVisor's vDSO is linked above where it is loaded. Its nearness does.
+ */
 static const void *dynamic_table(const ElfW(Dyn) * entry, uintptr_t bias, ElfW(Sxword) tag)
 {
     for (; entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates these in place only where the segment is writable. */
-        uintptr_t address = entry->d_un.d_ptr;
+        uintptr_t plain = entry->d_un.d_ptr, moved = bias + plain;
         if (entry->d_tag == tag)
-            return (const void *)(address >= bias ? address : bias + address);
+            return (const void *)(distance(entry, plain) < distance(entry, moved) ? plain : moved);
     }
     return NULL;
 }

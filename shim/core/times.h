@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* Finds out what this kernel does not count. */
+void times_init(void);
+
 /* Emits the thread's first totals in this process. */
 void times_start(void);
 

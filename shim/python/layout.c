@@ -96,7 +96,7 @@ const char *layout_find(void)
     if (!find_frame_layout())
         return "Python frames (only CPython 3.9 to 3.14 with a GIL is known)";
     if (!peek_word((uintptr_t)&layout))
-        return "Python frames (process_vm_readv is not allowed)";
+        return "Python frames (neither process_vm_readv nor /proc/self/mem can be used)";
     return find_object_layout() ? NULL : "Python frames (this build has an unknown layout)";
 }
 

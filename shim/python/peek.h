@@ -1,6 +1,7 @@
 /*
  * Reads this process's memory through the kernel, so that a stale or wrong address gives a failure
- * and never a fault.
+ * and never a fault. That is process_vm_readv, or /proc/self/mem where the kernel lacks the call
+ * or has a seccomp filter, which may kill for it.
  */
 #ifndef SHIM_PEEK_H
 #define SHIM_PEEK_H
@@ -8,6 +9,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+void peek_init(void);
+
+/* The job is about to install a seccomp filter. */
+void peek_expect_filter(void);
 
 bool peek_directly(uintptr_t address, void *out, size_t size);
 

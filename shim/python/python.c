@@ -9,6 +9,7 @@
 #include "core/thread.h"
 #include "python/collections.h"
 #include "python/layout.h"
+#include "python/peek.h"
 #include "python/sampler.h"
 #include "whyidle/env.h"
 
@@ -29,6 +30,7 @@ static void find_runtime(void)
 
 void python_init(void)
 {
+    peek_init();
     if (!real_dlsym(RTLD_DEFAULT, "Py_GetVersion"))
         return;
     find_runtime();

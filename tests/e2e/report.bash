@@ -1,4 +1,5 @@
-load ../helpers/common
+# shellcheck source=tests/helpers/common.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../helpers/common.bash"
 
 # record_planted SETTING...
 # Records the planted job into ./run, and its report into ./report.json.

@@ -55,7 +55,9 @@ static int show_act(const struct act *act, const char *folder, bool simulate)
 
     int status;
     g_autoptr(GError) error = NULL;
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, 0, NULL, NULL, NULL, NULL, &status, &error) ||
+    /* GLib's way of closing descriptors fails under gVisor. */
+    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, NULL,
+                      NULL, &status, &error) ||
         !g_spawn_check_wait_status(status, &error))
         return cli_fail("the sample did not finish: %s", error->message);
     putchar('\n');

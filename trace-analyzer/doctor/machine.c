@@ -37,9 +37,11 @@ static char *output_of(const char *program, const char *argument)
     const char *argv[] = {program, argument, NULL};
     g_autofree char *output = NULL;
     int status;
+    /* GLib's way of closing descriptors fails under gVisor. */
+    GSpawnFlags flags =
+        G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_LEAVE_DESCRIPTORS_OPEN;
     bool ran =
-        g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
-                     NULL, NULL, &output, NULL, &status, NULL);
+        g_spawn_sync(NULL, (char **)argv, NULL, flags, NULL, NULL, &output, NULL, &status, NULL);
     return ran && status == 0 ? g_steal_pointer(&output) : NULL;
 }
 
@@ -130,6 +132,8 @@ struct check machine_check_buffers(const char *scratch)
     bool roomy = folder_free_bytes("/dev/shm") >= SHARED_MEMORY_BYTES;
     if (created)
         rmdir("/dev/shm");
+    if (!usable && strstr(error->message, g_strerror(EACCES)))
+        return check_failed(check_as_root("chmod 1777 /dev/shm"), "%s", error->message);
     if (!usable || !roomy)
         return check_failed(
             check_as_root("mount -o remount,rw,size=50% /dev/shm   # in Docker: --shm-size=1g"),
@@ -141,8 +145,11 @@ static char *mend_daemon(const char *failure)
 {
     if (strstr(failure, "as another user"))
         return g_strdup("su USER   # and record as that user");
-    if (strstr(failure, "ld.so") || strstr(failure, "with the shim loaded"))
+    if (strstr(failure, ".so"))
         return check_rebuild();
+    if (strstr(failure, "with the shim loaded"))
+        return g_strdup("# this kernel or its seccomp filter refuses what tracing needs; use "
+                        "torch.profiler");
     return install("lttng-tools liblttng-ust-dev");
 }
 

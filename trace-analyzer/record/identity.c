@@ -1,5 +1,6 @@
 #include "record/identity.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
@@ -48,11 +49,15 @@ static bool map_id(const char *path, unsigned outer_id)
     return write_setting(path, line);
 }
 
-/* For a root that has no other uid to change to, as in a rootless container. */
+/*
+ * For a root that has no other uid to change to, as in a rootless container, or no ambient
+ * capabilities, as under gVisor. That has no `setgroups` file either, and needs none.
+ */
 static bool enter_user_namespace(void)
 {
     gid_t outer_gid = getegid();
-    return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/setgroups", "deny") &&
+    return unshare(CLONE_NEWUSER) == 0 &&
+           (write_setting("/proc/self/setgroups", "deny") || errno == ENOENT) &&
            map_id("/proc/self/uid_map", 0) && map_id("/proc/self/gid_map", outer_gid);
 }
 
