@@ -40,7 +40,7 @@ struct replica {
     int ordinal, rank;
     uint32_t ranks;
     char data[PATH_MAX], cold_data[PATH_MAX];
-    CUstream stream, side;
+    CUstream stream, side, inner;
     CUevent handover;
     CUfunction forward, backward, update, all_reduce;
     CUgraphExec graph;
@@ -103,6 +103,7 @@ static void set_up(struct replica *replica)
     CHECK(cuModuleGetFunction(&replica->all_reduce, module, ALL_REDUCE));
     CHECK(cuStreamCreate(&replica->stream, CU_STREAM_NON_BLOCKING));
     CHECK(cuStreamCreate(&replica->side, CU_STREAM_NON_BLOCKING));
+    CHECK(cuStreamCreate(&replica->inner, CU_STREAM_NON_BLOCKING));
     CHECK(cuEventCreate(&replica->handover, CU_EVENT_DISABLE_TIMING));
     CHECK(cuMemAlloc(&replica->input, BATCH_BYTES));
     CHECK(cuMemAllocHost(&replica->batch, BATCH_BYTES));
@@ -147,6 +148,14 @@ static void hand_over(const struct replica *replica, CUstream from, CUstream to)
     CHECK(cuStreamWaitEvent(to, replica->handover, 0));
 }
 
+/* As NCCL does: a stream of its own is ordered before and after the kernel. */
+static void all_reduce(struct replica *replica, CUstream stream, int64_t ns)
+{
+    hand_over(replica, replica->inner, stream);
+    launch(replica, stream, replica->all_reduce, ns);
+    hand_over(replica, stream, replica->inner);
+}
+
 static void launch_step(struct replica *replica, int64_t extra_ns)
 {
     CUstream stream = replica->stream;
@@ -157,7 +166,7 @@ static void launch_step(struct replica *replica, int64_t extra_ns)
         launch(replica, stream, replica->backward, BACKWARD_NS);
         if (options.exchange == EXCHANGE_OVERLAP) {
             hand_over(replica, stream, replica->side);
-            launch(replica, replica->side, replica->all_reduce, transfer_ns / LAYERS);
+            all_reduce(replica, replica->side, transfer_ns / LAYERS);
         }
     }
     if (options.exchange == EXCHANGE_OVERLAP) {
@@ -165,8 +174,10 @@ static void launch_step(struct replica *replica, int64_t extra_ns)
     } else if (options.exchange == EXCHANGE_HOST) {
         CHECK(cuStreamSynchronize(stream));
         meet_on_host(replica->ranks);
-    } else if (options.exchange != EXCHANGE_NONE) {
+    } else if (options.exchange == EXCHANGE_GRAPH) {
         launch(replica, stream, replica->all_reduce, transfer_ns);
+    } else if (options.exchange != EXCHANGE_NONE) {
+        all_reduce(replica, stream, transfer_ns);
     }
     launch(replica, stream, replica->update, UPDATE_NS);
 }

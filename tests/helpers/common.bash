@@ -10,6 +10,9 @@ CACHE_DIR=${XDG_CACHE_HOME:-${HOME:-}/.cache}/whyidle
 TORCH_PYTHON=$CACHE_DIR/torch/bin/python
 TENSORFLOW_PYTHON=$CACHE_DIR/tensorflow/bin/python
 
+# Suites run side by side on few cores, where one's spinning syncs would starve another's job.
+export WHYIDLE_SIM_SPIN=${WHYIDLE_SIM_SPIN:-0}
+
 # record_job RUN [--simulate] -- JOB...
 # Records with no report. Exits as the job did, or with 125 if it ran untraced.
 record_job() {

@@ -15,6 +15,9 @@ int fixture_open(void **state)
     alarm(TEST_LIMIT_S);
     setenv("WHYIDLE_SIM_DEVICES", "2", 1);
     unsetenv("CUDA_VISIBLE_DEVICES");
+    unsetenv("WHYIDLE_SIM_SPIN");
+    /* A lazy load would wait for the work behind the gate. */
+    setenv("CUDA_MODULE_LOADING", "EAGER", 1);
     OK(cuInit(0));
     OK(cuCtxCreate(&fixture.context, NULL, 0, 0));
     OK(cuModuleLoadData(&fixture.module, "any image"));

@@ -2,7 +2,10 @@
 #include "fixture.h"
 
 #include <cudaTypedefs.h>
-#include <time.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static void a_stream_runs_its_work_in_order_with_gaps(void **state)
 {
@@ -150,16 +153,88 @@ static void a_marker_undoes_a_dependent_launchs_overlap(void **state)
     assert_in_range(dependent_pair_us(true), 103, 105);
 }
 
-static void the_device_clock_drifts_and_long_waits_sleep(void **state)
+static void the_device_clock_drifts(void **state)
 {
     gate_hold(NULL);
     OK(cuEventRecord(fixture.begin, NULL));
     OK(launch(NULL, "a_1000000us"));
     OK(cuEventRecord(fixture.end, NULL));
     gate_open();
-    clock_t before = clock();
     assert_in_range(elapsed_us(), 1000030, 1000034);
-    assert_true(clock() - before < CLOCKS_PER_SEC / 4);
+}
+
+static long sleeps_in_sync(void)
+{
+    struct rusage before, after;
+    OK(launch(NULL, "a_100000us"));
+    getrusage(RUSAGE_THREAD, &before);
+    OK(cuCtxSynchronize());
+    getrusage(RUSAGE_THREAD, &after);
+    return after.ru_nvcsw - before.ru_nvcsw;
+}
+
+static void waits_spin_unless_the_context_asks_to_block(void **state)
+{
+    CUcontext blocking;
+    assert_int_equal(sleeps_in_sync(), 0);
+    OK(cuCtxCreate(&blocking, NULL, CU_CTX_SCHED_BLOCKING_SYNC, 0));
+    OK(cuModuleLoadData(&fixture.module, "any image"));
+    assert_true(sleeps_in_sync() > 0);
+    OK(cuCtxDestroy(blocking));
+}
+
+/* The default stream has the first queue, and the fixture's streams the next two. */
+static void only_a_timed_event_holds_a_shared_hardware_queue(void **state)
+{
+    CUstream streams[6];
+    CUevent untimed;
+    for (int i = 0; i < 6; i++)
+        OK(cuStreamCreate(&streams[i], CU_STREAM_NON_BLOCKING));
+    OK(cuEventCreate(&untimed, CU_EVENT_DISABLE_TIMING));
+    gate_hold(NULL);
+    OK(cuEventRecord(untimed, NULL));
+    OK(launch(streams[5], "shares_the_queue"));
+    OK(cuStreamSynchronize(streams[5]));
+    OK(cuEventRecord(fixture.end, NULL));
+    OK(launch(streams[5], "shares_the_queue"));
+    OK(launch(streams[4], "has_its_own_5000us"));
+    OK(cuStreamSynchronize(streams[4]));
+    FAILS(cuStreamQuery(streams[5]), NOT_READY);
+}
+
+static void a_lazy_load_waits_for_the_contexts_work(void **state)
+{
+    CUlibrary library;
+    CUkernel kernel;
+    OK(cuLibraryLoadData(&library, "any image", NULL, NULL, 0, NULL, NULL, 0));
+    OK(cuLibraryGetKernel(&kernel, library, "late"));
+    OK(launch(fixture.independent, "a_20000us"));
+    unsetenv("CUDA_MODULE_LOADING");
+    OK(cuLaunchKernel((CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+    OK(cuStreamQuery(fixture.independent));
+    gate_hold(fixture.independent);
+    OK(cuLaunchKernel((CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+}
+
+static void a_kernel_lasts_as_long_as_its_work(void **state)
+{
+    gate_hold(NULL);
+    OK(cuEventRecord(fixture.begin, NULL));
+    OK(cuLaunchKernel(function_named("any"), 7000, 1, 1, 1000, 1, 1, 0, NULL, NULL, NULL));
+    OK(cuEventRecord(fixture.end, NULL));
+    gate_open();
+    /* 48 bytes for each of 7 million threads, at 700 GB/s. */
+    assert_in_range(elapsed_us(), 482, 484);
+}
+
+static void a_pageable_upload_reads_its_whole_source(void **state)
+{
+    unsigned char resident[BUFFER_BYTES / 4096];
+    void *source = mmap(NULL, BUFFER_BYTES, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    OK(cuMemcpyHtoD(fixture.device, source, BUFFER_BYTES));
+    assert_int_equal(mincore(source, BUFFER_BYTES, resident), 0);
+    assert_true(resident[BUFFER_BYTES / getpagesize() - 1] & 1);
+    munmap(source, BUFFER_BYTES);
 }
 
 int main(void)
@@ -175,7 +250,12 @@ int main(void)
         TEST(pageable_and_blocking_transfers_hold_the_host),
         TEST(a_host_function_runs_in_its_turn),
         TEST(a_marker_undoes_a_dependent_launchs_overlap),
-        TEST(the_device_clock_drifts_and_long_waits_sleep),
+        TEST(the_device_clock_drifts),
+        TEST(waits_spin_unless_the_context_asks_to_block),
+        TEST(only_a_timed_event_holds_a_shared_hardware_queue),
+        TEST(a_lazy_load_waits_for_the_contexts_work),
+        TEST(a_kernel_lasts_as_long_as_its_work),
+        TEST(a_pageable_upload_reads_its_whole_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,6 +46,7 @@ ROWS
 }
 
 @test "with one connection, a stream waits behind another's queued work" {
+    export CUDA_MODULE_LOADING=EAGER WHYIDLE_SIM_KERNEL_US=100
     job shared_queue
     truth_holds '.[0].busy_ns == 60000100000'
     rm -r "$BATS_TEST_TMPDIR/log"

@@ -11,6 +11,7 @@
 #define DEVICE_FIRST_BUS 0x10
 #define FULL_LINK_GENERATION 3
 #define FULL_LINK_WIDTH 16
+#define FOLLOWS_WORK (-1) /* KERNEL_US is not set */
 
 struct settings {
 #define SETTING(field, ...) int64_t field;

@@ -58,9 +58,9 @@ void system_sleep_until(int64_t deadline_ns)
         continue;
 }
 
-void system_wait_until(int64_t deadline_ns)
+void system_wait_until(int64_t deadline_ns, bool spins)
 {
-    if (deadline_ns - system_now_ns() > SPIN_NS)
+    if (!spins && deadline_ns - system_now_ns() > SPIN_NS)
         system_sleep_until(deadline_ns - SPIN_NS);
     while (system_now_ns() < deadline_ns)
         continue;

@@ -17,8 +17,8 @@ long system_call(long number, long a, long b, long c, long d, long e, long f);
 int64_t system_now_ns(void);
 void system_sleep_until(int64_t deadline_ns);
 
-/* Returns on time, unlike a sleep, by spinning through the last stretch. */
-void system_wait_until(int64_t deadline_ns);
+/* Returns on time, unlike a sleep, by spinning throughout or else through the last stretch. */
+void system_wait_until(int64_t deadline_ns, bool spins);
 
 /* Sleeps while *word holds `seen`, until system_wake or the deadline. */
 void system_await_change(atomic_uint *word, unsigned seen, int64_t deadline_ns);

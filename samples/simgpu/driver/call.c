@@ -4,10 +4,13 @@
 #include "driver/log.h"
 #include "driver/observer.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define EVENT_POLL_MS 100
 
 __thread struct call this_call;
 __thread bool call_in_host_function;
@@ -69,6 +72,12 @@ void simgpu_observe(const struct observer *new_observer)
     observer = new_observer;
 }
 
+/* Calls that only ask, or that choose the thread's context, do without a context's lock. */
+static bool takes_context_lock(const char *name)
+{
+    return !strstr(name, "Get") && !strstr(name, "Current") && !strstr(name, "IsCapturing");
+}
+
 CUresult call_enter(const char *name, int version, enum call_needs needs, bool per_thread)
 {
     uint32_t correlation = observer ? observer->call_began(name) : 0;
@@ -98,7 +107,11 @@ CUresult call_enter(const char *name, int version, enum call_needs needs, bool p
     /* Clients probe with calls before cuInit, so that is an answer and no violation. */
     if (!initialized)
         return CUDA_ERROR_NOT_INITIALIZED;
-    return needs == NEEDS_CONTEXT ? context_check(context_current()) : CUDA_SUCCESS;
+    CUcontext context = context_current();
+    this_call.spins = settings.spins && !(context && context->flags & CU_CTX_SCHED_BLOCKING_SYNC);
+    if (context && context->locked && takes_context_lock(name))
+        context_await_lock();
+    return needs == NEEDS_CONTEXT ? context_check(context) : CUDA_SUCCESS;
 }
 
 CUresult call_leave(CUresult result)
@@ -117,7 +130,7 @@ CUresult call_leave(CUresult result)
     }
     system_unlock(&driver_lock);
     if (return_ns)
-        system_wait_until(return_ns);
+        system_wait_until(return_ns, this_call.spins);
     return result;
 }
 
@@ -156,6 +169,15 @@ CUresult call_store(void *out, const void *value, size_t size)
     return CUDA_SUCCESS;
 }
 
+/* NVIDIA's driver keeps such a thread, in the C library's poll, where a tracer sees it. */
+static void *handle_events(void *unused)
+{
+    pthread_setname_np(pthread_self(), "cuda-EvtHandlr");
+    for (;;)
+        poll(NULL, 0, EVENT_POLL_MS);
+    return NULL;
+}
+
 CUresult call_init(unsigned flags)
 {
     if (forked)
@@ -166,6 +188,8 @@ CUresult call_init(unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!initialized && !device_discover())
         return CUDA_ERROR_NO_DEVICE;
+    if (!initialized)
+        system_start_thread(handle_events);
     initialized = true;
     return CUDA_SUCCESS;
 }

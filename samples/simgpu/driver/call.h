@@ -1,6 +1,6 @@
 /*
- * The life of one driver call. An implementation runs under the driver's one lock and never
- * blocks: it notes what the caller must wait for, and call_leave waits after unlocking.
+ * The life of one driver call. An implementation runs under the driver's one lock. It notes what
+ * the caller must wait for, and call_leave waits after unlocking.
  */
 #ifndef SIMGPU_CALL_H
 #define SIMGPU_CALL_H
@@ -27,6 +27,7 @@ enum call_needs {
 struct call {
     const char *name;
     bool per_thread; /* stream 0 means the per-thread stream */
+    bool spins;      /* rather than sleep, while it waits */
     uint32_t correlation;
     int64_t begin_ns;
     int64_t return_ns;

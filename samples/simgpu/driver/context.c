@@ -59,6 +59,40 @@ static void context_await(CUcontext context)
     op_release(join);
 }
 
+void context_occupy(int64_t cost_ns, bool drains)
+{
+    CUcontext context = context_current();
+    if (!context || !context->id) {
+        call_cost(cost_ns);
+        return;
+    }
+    context_await_lock();
+    context->locked = true;
+    int64_t from_ns = this_call.begin_ns;
+    if (drains) {
+        struct op *join = context_join(context, NULL);
+        from_ns = later_of(from_ns, timeline_await_end(join));
+        op_release(join);
+    }
+    system_unlock(&driver_lock);
+    system_wait_until(from_ns + cost_ns, this_call.spins);
+    system_lock(&driver_lock);
+    context->locked = false;
+    system_wake(&context->locked);
+    this_call.begin_ns = system_now_ns();
+}
+
+void context_await_lock(void)
+{
+    CUcontext context = context_current();
+    while (context && context->locked) {
+        system_unlock(&driver_lock);
+        system_await_change(&context->locked, true, NEVER);
+        system_lock(&driver_lock);
+        this_call.begin_ns = system_now_ns();
+    }
+}
+
 static CUcontext context_new(CUdevice device)
 {
     CUcontext context = handle_new(HANDLE_CONTEXT, sizeof *context);
@@ -84,6 +118,9 @@ static void context_deactivate(CUcontext context)
     while (context->streams)
         stream_free(context->streams);
     op_assign(&context->barrier, NULL);
+    for (int i = 0; i < MAX_QUEUES; i++)
+        op_assign(&context->queues[i], NULL);
+    context->streams_made = 0;
     context->id = 0;
     status_of(context->device)->contexts--;
 }

@@ -4,6 +4,8 @@
 
 #include "driver/timeline.h"
 
+#define MAX_QUEUES 32
+
 /* Never freed: threads and objects may still point to a destroyed context. */
 struct CUctx_st {
     struct handle handle;
@@ -13,9 +15,11 @@ struct CUctx_st {
     int retains;
     size_t limits[CU_LIMIT_MAX];
     CUstream legacy, streams;
-    struct op *barrier;    /* all later work waits for this */
-    struct op *latest;     /* the head of the hardware queue, if all streams share one */
-    struct op *retired[2]; /* the work of destroyed streams: non-blocking, blocking */
+    struct op *barrier;            /* all later work waits for this */
+    struct op *retired[2];         /* the work of destroyed streams: non-blocking, blocking */
+    struct op *queues[MAX_QUEUES]; /* the latest operation that holds each hardware queue */
+    unsigned streams_made;
+    atomic_uint locked; /* by a call that keeps other threads out of this context */
 };
 
 /* Ties an object to one life of a context. */
@@ -32,6 +36,15 @@ CUresult context_check(CUcontext context);
 
 /* Returns a reference to an operation that ends with all work submitted so far. */
 struct op *context_join(CUcontext context, const struct work *work);
+
+/*
+ * Spends `cost_ns` under the current context's lock; with `drains`, after its work has ended. Other
+ * contexts go on meanwhile, so this comes before a call looks anything up.
+ */
+void context_occupy(int64_t cost_ns, bool drains);
+
+/* Waits until no other thread holds the current context's lock. */
+void context_await_lock(void);
 
 CUresult context_create(CUcontext *out, unsigned flags, CUdevice device);
 CUresult context_destroy(CUcontext context);
@@ -57,7 +70,7 @@ CUresult primary_get_state(CUdevice device, unsigned *flags, int *active);
 bool device_discover(void);
 int device_count(void);
 int device_card(CUdevice device);
-bool device_has_one_queue(void);
+int device_queues(void);
 CUresult device_check(CUdevice device);
 CUresult device_get(CUdevice *out, int ordinal);
 CUresult device_get_name(char *name, int size, CUdevice device);

@@ -4,6 +4,7 @@
 #include "driver/memory.h"
 
 #define SHORTEST_TRANSFER_NS 1000
+#define PAGE_BYTES 4096
 
 /* A pageable upload up to this size is staged whole, so the call does not wait for the device. */
 #define STAGING_BYTES 65536
@@ -110,6 +111,20 @@ static CUresult copy_describe(struct work *work, const struct transfer *transfer
     return CUDA_SUCCESS;
 }
 
+/* The calling thread stages all of it, so each page that is not in memory delays the transfer. */
+static int64_t read_source_ns(const struct transfer *transfer)
+{
+    const volatile char *source = transfer->from.base;
+    size_t extent = contents_extent(&transfer->from, transfer);
+    system_unlock(&driver_lock);
+    int64_t began_ns = system_now_ns();
+    for (size_t at = 0; at < extent; at += PAGE_BYTES)
+        (void)source[at];
+    int64_t took_ns = system_now_ns() - began_ns;
+    system_lock(&driver_lock);
+    return took_ns;
+}
+
 static CUresult copy_submit(const struct transfer *transfer, enum copy_ends ends, CUstream stream)
 {
     struct work work;
@@ -119,6 +134,8 @@ static CUresult copy_submit(const struct transfer *transfer, enum copy_ends ends
     bool pageable = work.name == pageable_name;
     if (pageable && work.kind == WORK_H2D && work.bytes <= STAGING_BYTES)
         return staged_submit(&work, stream);
+    if (pageable && work.kind == WORK_H2D)
+        work.duration_ns = later_of(work.duration_ns, read_source_ns(transfer));
     bool holds_host =
         pageable || work.kind == WORK_H2H || (stream == BLOCKING && work.kind != WORK_D2D);
     return transfer_submit(&work, stream, holds_host);

@@ -3,7 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+
+#define DEFAULT_QUEUES 8
 
 /* Shaped like an A100, for which every current framework build has kernels. */
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
@@ -14,12 +15,13 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
 
 static int cards[MAX_DEVICES]; /* by ordinal */
 static int visible;
-static bool one_queue;
+static int queues;
 
 bool device_discover(void)
 {
     const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-    one_queue = connections && strcmp(connections, "1") == 0;
+    long wanted = connections ? strtol(connections, NULL, 10) : 0;
+    queues = wanted < 1 ? DEFAULT_QUEUES : wanted < MAX_QUEUES ? (int)wanted : MAX_QUEUES;
     const char *list = getenv("CUDA_VISIBLE_DEVICES");
     for (visible = 0; visible < settings.devices; visible++) {
         long card = visible;
@@ -45,9 +47,9 @@ int device_card(CUdevice device)
     return cards[device];
 }
 
-bool device_has_one_queue(void)
+int device_queues(void)
 {
-    return one_queue;
+    return queues;
 }
 
 CUresult device_check(CUdevice device)

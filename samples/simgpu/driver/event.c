@@ -61,8 +61,10 @@ static struct work marker_work(CUevent event)
 {
     bool timed = event_is_timed(event);
     call_cost(settings.marker_host_ns / (timed ? 1 : UNTIMED_COST_DIVISOR));
-    return (struct work){
-        .kind = WORK_MARKER, .duration_ns = timed ? settings.marker_device_ns : 0, .event = event};
+    return (struct work){.kind = WORK_MARKER,
+                         .duration_ns = timed ? settings.marker_device_ns : 0,
+                         .untimed = !timed,
+                         .event = event};
 }
 
 CUresult event_record(CUevent event, CUstream stream, unsigned flags)
@@ -156,9 +158,11 @@ CUresult event_query(CUevent event)
 CUresult event_synchronize(CUevent event)
 {
     CUresult error = event_observe(event);
-    if (!error)
-        call_await(event->record);
-    return error;
+    if (error)
+        return error;
+    this_call.spins &= !(event->flags & CU_EVENT_BLOCKING_SYNC);
+    call_await(event->record);
+    return CUDA_SUCCESS;
 }
 
 static int64_t device_clock_ns(int64_t host_ns)

@@ -1,5 +1,6 @@
 #include "driver/launch.h"
 
+#include "common/kernel_work.h"
 #include "driver/capture.h"
 #include "driver/collective.h"
 #include "driver/memory.h"
@@ -8,6 +9,10 @@
 #include <string.h>
 
 #define LONGEST_KERNEL_NS 1000000000000000
+#define EMPTY_KERNEL_NS 1500
+
+/* An elementwise kernel's thread reads two floats and writes one, four times. */
+#define BYTES_PER_THREAD 48
 
 static const void *first_parameter(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
 {
@@ -25,6 +30,23 @@ static bool shape_is_valid(const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
     return threads >= 1 && threads <= 1024 && kernel->blockDimZ <= 64 && kernel->gridDimX >= 1 &&
            kernel->gridDimX <= INT32_MAX && kernel->gridDimY >= 1 && kernel->gridDimY <= 65535 &&
            kernel->gridDimZ >= 1 && kernel->gridDimZ <= 65535;
+}
+
+/* As long as its arithmetic or its memory traffic takes, whichever is slower. */
+static int64_t duration_of_work(CUfunction function, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel)
+{
+    double flops = 0, bytes = (double)BYTES_PER_THREAD * kernel->gridDimX * kernel->gridDimY *
+                              kernel->gridDimZ * kernel->blockDimX * kernel->blockDimY *
+                              kernel->blockDimZ;
+    const struct kernel_work *told = function->counts_work ? first_parameter(kernel) : NULL;
+    if (told) {
+        flops = (double)told->flops;
+        bytes = (double)told->bytes;
+    }
+    double memory_ns = bytes * 1000 / (double)settings.device_bytes_per_us;
+    double arithmetic_ns = flops / (double)settings.flops_per_ns;
+    double ns = memory_ns > arithmetic_ns ? memory_ns : arithmetic_ns;
+    return EMPTY_KERNEL_NS + (ns < LONGEST_KERNEL_NS ? (int64_t)ns : LONGEST_KERNEL_NS);
 }
 
 CUresult launch_describe(struct work *work, const CUDA_KERNEL_NODE_PARAMS_v2 *kernel,
@@ -47,6 +69,8 @@ CUresult launch_describe(struct work *work, const CUDA_KERNEL_NODE_PARAMS_v2 *ke
                           .kernel = *kernel};
     /* Their sizes are in the image, which is never read, so they cannot be kept. */
     work->kernel.kernelParams = work->kernel.extra = NULL;
+    if (work->duration_ns < 0)
+        work->duration_ns = duration_of_work(function, kernel);
     if (!function->timed)
         return CUDA_SUCCESS;
     const void *duration = first_parameter(kernel);
@@ -80,6 +104,7 @@ CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void *
     CUresult error = stream_use(&stream) ?: launch_describe(&work, &kernel, stream->context);
     if (error)
         return error;
+    function_load(function);
     work.starts_early = is_programmatic(config);
     call_cost(settings.call_ns);
     stream_submit(stream, &work);

@@ -109,7 +109,7 @@ CUresult memory_allocate_global(CUdeviceptr *out, size_t size)
 
 CUresult memory_allocate(CUdeviceptr *out, size_t size, enum region_kind kind)
 {
-    call_cost(settings.alloc_ns);
+    context_occupy(settings.alloc_ns, false);
     return capture_check_unsafe() ?: region_new(out, size, kind, context_current(), false);
 }
 
@@ -128,7 +128,7 @@ CUresult memory_allocate_low(unsigned *out, unsigned *pitch, size_t width, size_
     if (pitch)
         width = *pitch = (unsigned)pitch_for(width);
     CUdeviceptr address = 0;
-    call_cost(settings.alloc_ns);
+    context_occupy(settings.alloc_ns, false);
     return capture_check_unsafe()
                ?: region_new(&address, width * height, REGION_DEVICE, context_current(), true)
                ?: ANSWER(out, (unsigned)address);
@@ -180,10 +180,10 @@ CUresult memory_free(CUdeviceptr address, enum region_kind kind)
 {
     if (!address)
         return CUDA_SUCCESS;
+    context_occupy(settings.alloc_ns, false);
     CUresult error = capture_check_unsafe() ?: free_check(address, kind);
     if (error)
         return error;
-    call_cost(settings.alloc_ns);
     region_free(memory_find(address));
     return CUDA_SUCCESS;
 }
@@ -212,13 +212,13 @@ CUresult memory_register(void *host, size_t size)
     CUdeviceptr base = (CUdeviceptr)host;
     if (!host || !size)
         return call_violation(CUDA_ERROR_INVALID_VALUE, "the range is empty");
+    context_occupy(settings.alloc_ns, false);
     size_t next = region_search(base);
     if (next < region_count && regions[next].base < base + size)
         return call_violation(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "the range is in use");
     CUresult error = capture_check_unsafe();
     if (error)
         return error;
-    call_cost(settings.alloc_ns);
     CUcontext context = context_current();
     memory_insert((struct region){base, size, REGION_REGISTERED, context, context->device});
     return CUDA_SUCCESS;

@@ -1,5 +1,6 @@
 #include "driver/module.h"
 
+#include "common/kernel_work.h"
 #include "driver/memory.h"
 
 #include <fcntl.h>
@@ -85,6 +86,16 @@ CUresult function_check_launch(CUfunction function, CUcontext context)
     return error;
 }
 
+void function_load(CUfunction function)
+{
+    if (function->loaded || !context_current())
+        return;
+    const char *loading = getenv("CUDA_MODULE_LOADING");
+    function->loaded = true;
+    if (!loading || strcmp(loading, "EAGER") != 0)
+        context_occupy(settings.load_ns, true);
+}
+
 static CUmodule module_new(enum handle_type type)
 {
     CUmodule module = handle_new(type, sizeof *module);
@@ -150,6 +161,7 @@ static CUfunction function_named(CUmodule module, const char *name)
     function->collective = strncmp(name, "collective_kernel", strlen("collective_kernel")) == 0;
     function->timed =
         function->collective || strncmp(name, "timed_kernel", strlen("timed_kernel")) == 0;
+    function->counts_work = strncmp(name, LIBRARY_PREFIX, strlen(LIBRARY_PREFIX)) == 0;
     function->dynamic_shared_bytes = 49152;
     function->next = module->functions;
     module->functions = function;
@@ -165,8 +177,11 @@ static CUresult lookup_check(CUmodule module, enum handle_type type, const char 
 
 CUresult module_get_function(void *out, void *module, enum handle_type type, const char *name)
 {
-    return lookup_check(module, type, name)
-               ?: ANSWER((CUfunction *)out, function_named(module, name));
+    CUresult error =
+        lookup_check(module, type, name) ?: ANSWER((CUfunction *)out, function_named(module, name));
+    if (!error && type == HANDLE_MODULE)
+        function_load(*(CUfunction *)out);
+    return error;
 }
 
 CUresult module_get_global(CUdeviceptr *out, size_t *bytes, void *module, enum handle_type type,
@@ -212,8 +227,14 @@ CUresult library_get_module(CUmodule *out, CUlibrary library)
 CUresult kernel_get_function(CUfunction *out, CUkernel kernel)
 {
     CUfunction function = (CUfunction)kernel;
-    return function_check(function, HANDLE_KERNEL)
-               ?: ANSWER(out, function_named(library_instance(function->module), function->name));
+    CUresult error =
+        function_check(function, HANDLE_KERNEL)
+            ?: ANSWER(out, function_named(library_instance(function->module), function->name));
+    if (error)
+        return error;
+    function_load(function);
+    (*out)->loaded = true;
+    return CUDA_SUCCESS;
 }
 
 CUresult function_get_name(const char **name, void *function, enum handle_type type)
@@ -248,9 +269,12 @@ CUresult function_set_attribute(void *function, enum handle_type type,
                                 CUfunction_attribute attribute, int value)
 {
     CUresult error = function_check(function, type);
-    if (!error && attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    if (error)
+        return error;
+    function_load(function);
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         ((CUfunction)function)->dynamic_shared_bytes = value;
-    return error;
+    return CUDA_SUCCESS;
 }
 
 CUresult function_get_occupancy(int *blocks, CUfunction function, int block_size)

@@ -9,16 +9,22 @@ struct CUfunc_st {
     struct handle handle;
     CUfunction next;
     CUmodule module;
-    const char *name; /* outlives the module, for work still queued */
-    char *lent_name;  /* what the name queries return: it dies with the module */
-    int64_t duration_ns;
-    bool timed; /* its first parameter is its duration */
+    const char *name;    /* outlives the module, for work still queued */
+    char *lent_name;     /* what the name queries return: it dies with the module */
+    int64_t duration_ns; /* or FOLLOWS_WORK */
+    bool timed;          /* its first parameter is its duration */
     bool collective;
+    bool counts_work; /* a stand-in library's: its first parameter is a struct kernel_work */
+    bool loaded;
     int dynamic_shared_bytes;
 };
 
 /* Accepts a CUfunction or a CUkernel. A NULL context matches any. */
 CUresult function_check_launch(CUfunction function, CUcontext context);
+
+/* Loads its code, if this is the first use: after the context's work has ended, and under its lock.
+ */
+void function_load(CUfunction function);
 
 /* `type` tells a module from a library, and a function from a kernel. */
 CUresult module_load(void *out, enum handle_type type, const void *image);

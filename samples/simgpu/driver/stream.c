@@ -21,6 +21,7 @@ CUstream stream_new(CUcontext context, unsigned flags, int priority)
     stream->id = ++last_id;
     stream->flags = flags;
     stream->priority = priority > 0 ? 0 : (int)later_of(priority, GREATEST_PRIORITY);
+    stream->hardware_queue = &context->queues[context->streams_made++ % (unsigned)device_queues()];
     stream->next = context->streams;
     context->streams = stream;
     return stream;
@@ -122,10 +123,11 @@ void stream_append(CUstream stream, struct op *op)
         follow_blocking_streams(op, context);
     else if (stream_is_blocking(stream))
         op_follow(op, context->legacy->tail, AFTER_END);
-    if (device_has_one_queue()) {
-        op_follow(op, context->latest, AFTER_BEGIN);
-        op_assign(&context->latest, op);
-    }
+    /* Work and timed events leave a hardware queue in order. Waits and untimed events hold none. */
+    if (op->work.kind != WORK_ORDER)
+        op_follow(op, *stream->hardware_queue, AFTER_BEGIN);
+    if (op->work.kind != WORK_ORDER && !op->work.untimed)
+        op_assign(stream->hardware_queue, op);
     timeline_add(op);
     if (op->work.kind != WORK_ORDER)
         queue_push(stream, op);

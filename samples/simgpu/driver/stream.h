@@ -15,6 +15,7 @@ struct CUstream_st {
     uint64_t thread; /* the owner of a per-thread stream, else 0 */
     unsigned flags;
     int priority;
+    struct op **hardware_queue; /* among its context's */
     struct op *tail;
     struct op **queue; /* a ring of the latest submissions */
     uint64_t submitted;

@@ -59,8 +59,10 @@ static bool op_absorb(struct op *op, const struct op *predecessor, enum op_edge 
     int64_t at_ns = edge == AFTER_BEGIN ? predecessor->begin_ns : predecessor->end_ns;
     if (at_ns == NEVER)
         return false;
+    /* A dependent kernel needs its predecessor's result, and so cannot end before it. */
     if (edge == NEAR_END)
-        at_ns = later_of(predecessor->begin_ns, at_ns - settings.overlap_ns);
+        at_ns = later_of(later_of(predecessor->begin_ns, at_ns - op->work.duration_ns),
+                         at_ns - settings.overlap_ns);
     else if (edge == AFTER_END && activity_names[op->work.kind])
         at_ns += settings.gap_ns;
     op->ready_ns = later_of(op->ready_ns, at_ns);
@@ -217,6 +219,8 @@ int64_t timeline_await_end(const struct op *op)
     while (op->end_ns == NEVER) {
         unsigned seen = progress;
         system_unlock(&driver_lock);
+        while (this_call.spins && progress == seen)
+            continue;
         system_await_change(&progress, seen, NEVER);
         system_lock(&driver_lock);
     }

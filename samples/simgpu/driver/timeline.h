@@ -41,6 +41,7 @@ struct work {
     size_t bytes;
     const char *name;                     /* lives as long as the process */
     bool starts_early;                    /* a programmatic dependent launch */
+    bool untimed;                         /* a marker whose event keeps no time */
     void (*effect)(const struct work *);  /* applied when the work is scheduled */
     bool (*attempt)(const struct work *); /* tried from its begin, without the lock, until true */
     struct {

@@ -44,7 +44,7 @@ CUresult virtual_create(CUmemGenericAllocationHandle *out, size_t size,
         return error;
     if (!memory_charge(properties->location.id, (int64_t)size))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    call_cost(settings.alloc_ns);
+    context_occupy(settings.alloc_ns, false);
     struct physical *physical = handle_new(HANDLE_PHYSICAL, sizeof *physical);
     physical->device = properties->location.id;
     physical->size = size;

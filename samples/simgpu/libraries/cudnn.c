@@ -6,6 +6,9 @@
 /* Frameworks refuse a minor version older than the one that they were built with. */
 #define VERSION 99900
 
+/* For each element, with filters of 3 x 3 and 128 channels. */
+#define CONVOLUTION_FLOPS 2304
+
 /* The layout of all three cudnnConvolution*AlgoPerf_t. */
 struct performance {
     int algorithm, status;
@@ -15,9 +18,9 @@ struct performance {
     int reserved[3];
 };
 
-struct library_kernel cudnn_fprop = {"simulated_cudnn_fprop"};
-struct library_kernel cudnn_dgrad = {"simulated_cudnn_dgrad"};
-struct library_kernel cudnn_wgrad = {"simulated_cudnn_wgrad"};
+struct library_kernel cudnn_fprop = {"simulated_cudnn_fprop", CONVOLUTION_FLOPS};
+struct library_kernel cudnn_dgrad = {"simulated_cudnn_dgrad", CONVOLUTION_FLOPS};
+struct library_kernel cudnn_wgrad = {"simulated_cudnn_wgrad", CONVOLUTION_FLOPS};
 static struct library_kernel pool_forward = {"simulated_cudnn_pooling_fw"};
 static struct library_kernel pool_backward = {"simulated_cudnn_pooling_bw"};
 static struct library_kernel norm_forward = {"simulated_cudnn_bn_fw"};
@@ -26,8 +29,10 @@ static struct library_kernel norm_backward = {"simulated_cudnn_bn_bw"};
 int cudnn_launch(struct library_kernel *kernel, const struct library_handle *handle,
                  const struct tensor *tensor)
 {
-    return library_launch(kernel, handle->stream, tensor->elements) ? STATUS_SUCCESS
-                                                                    : STATUS_EXECUTION_FAILED;
+    uint64_t elements = tensor->elements;
+    struct kernel_work work = {elements * kernel->flops_per_element, elements * 2 * sizeof(float)};
+    return library_launch(kernel, handle->stream, elements, work) ? STATUS_SUCCESS
+                                                                  : STATUS_EXECUTION_FAILED;
 }
 
 static int tensor_set(struct tensor *tensor, int rank, const int *sizes)

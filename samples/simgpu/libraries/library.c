@@ -4,7 +4,8 @@
 
 #define BLOCK_THREADS 256
 
-bool library_launch(struct library_kernel *kernel, cudaStream_t stream, uint64_t work)
+bool library_launch(struct library_kernel *kernel, cudaStream_t stream, uint64_t elements,
+                    struct kernel_work work)
 {
     cudaKernel_t loaded = kernel->loaded;
     if (!loaded) {
@@ -14,9 +15,15 @@ bool library_launch(struct library_kernel *kernel, cudaStream_t stream, uint64_t
             return false;
         kernel->loaded = loaded;
     }
-    dim3 grid = {(unsigned)(work / BLOCK_THREADS % INT32_MAX) + 1, 1, 1};
-    return cudaLaunchKernel(loaded, grid, (dim3){BLOCK_THREADS, 1, 1}, NULL, 0, stream) ==
-           cudaSuccess;
+    dim3 grid = {(unsigned)(elements / BLOCK_THREADS % INT32_MAX) + 1, 1, 1};
+    dim3 block = {BLOCK_THREADS, 1, 1};
+    void *parameters[] = {&work};
+    if (!kernel->dependent)
+        return cudaLaunchKernel(loaded, grid, block, parameters, 0, stream) == cudaSuccess;
+    cudaLaunchAttribute overlap = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                   .val.programmaticStreamSerializationAllowed = 1};
+    const cudaLaunchConfig_t config = {grid, block, 0, stream, &overlap, 1};
+    return cudaLaunchKernelExC(&config, loaded, parameters) == cudaSuccess;
 }
 
 int library_create(void *out, size_t size)

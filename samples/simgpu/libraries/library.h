@@ -6,6 +6,7 @@
 #ifndef SIMGPU_LIBRARY_H
 #define SIMGPU_LIBRARY_H
 
+#include "common/kernel_work.h"
 #include "common/system.h"
 
 #include <cuda_runtime_api.h>
@@ -26,11 +27,14 @@ struct library_handle {
 
 struct library_kernel {
     const char *name;
+    uint64_t flops_per_element; /* for cuDNN's kernels, whose filters are not looked at */
+    bool dependent;             /* it may begin before the kernel ahead of it has ended */
     _Atomic(cudaKernel_t) loaded;
 };
 
-/* `work` counts output elements. It sets the grid, so that different sizes are different shapes. */
-bool library_launch(struct library_kernel *kernel, cudaStream_t stream, uint64_t work);
+/* Only the output's `elements` set the grid, so one grid can stand for several amounts of work. */
+bool library_launch(struct library_kernel *kernel, cudaStream_t stream, uint64_t elements,
+                    struct kernel_work work);
 
 /* These return STATUS_SUCCESS. */
 int library_create(void *out, size_t size);
