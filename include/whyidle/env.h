@@ -8,6 +8,10 @@
 /* The libcupti to use, in place of the job's own. */
 #define WHYIDLE_ENV_CUPTI_LIBRARY "WHYIDLE_CUPTI_LIBRARY"
 
+/* Kernels to add to the families of kernel_families.def: "communication=NAME,NAME;optimizer=NAME".
+ */
+#define WHYIDLE_ENV_KERNEL_FAMILIES "WHYIDLE_KERNEL_FAMILIES"
+
 /* "0" leaves the frameworks' own functions unhooked. */
 #define WHYIDLE_ENV_FRAMEWORK_HOOKS "WHYIDLE_FRAMEWORK_HOOKS"
 
