@@ -28,7 +28,7 @@ _whyidle() {
     local program=${COMP_WORDS[0]/#\~\//$HOME/} typed=${COMP_WORDS[COMP_CWORD]} help option job
     COMPREPLY=()
     if ((COMP_CWORD == 1)); then
-        _whyidle_offer "--help --version $("$program" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')" "$typed"
+        _whyidle_offer "--help --version $("$program" --help | sed -n 's/^  \([a-z-]*\) .*/\1/p')" "$typed"
         return
     fi
     help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -E '^ {2,6}-')

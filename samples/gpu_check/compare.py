@@ -1,106 +1,79 @@
-"""Holds whyidle's figures for the marked steps against torch.profiler's."""
+"""Reads figures from whyidle's reports, and from torch.profiler's files."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+import statistics
 from pathlib import Path
 from typing import Any
 
-from commands import Commands, Failure
+from commands import Failure
 
-STEP_RANGE = "compared step"
+# The ranges that jobs/stepping.py puts around steps.
+TIMED_RANGE = "timed step"
+PROFILED_RANGE = "compared step"
 
-# Markers cannot see the microseconds between queued kernels, nor inside a graph.
-IDLE_TOLERANCE_POINTS = 5.0
+Report = dict[str, Any]
+Device = dict[str, Any]
 
 
 class NotCompared(Exception):
     """There is nothing to compare with, which is no fault of whyidle's."""
 
 
-@dataclass
-class Figures:
-    launches: float  # in a step; a graph counts once
-    idle_percent: float
+def gpus(report: Report, count: int = 1) -> list[Device]:
+    """The devices of a recording that is whole, and has steps."""
+    quality = report["quality"]
+    if quality["events_lost"]:
+        raise Failure(f"{quality['events_lost']} events were lost")
+    for warning in quality["warnings"]:
+        if "GPU work may be missing" in warning:
+            raise Failure(warning)
+    devices = [one for one in report["devices"] if one["device"] >= 0 and len(one["steps"]) > 2]
+    if len(devices) != count:
+        raise Failure(f"steps were found on {len(devices)} GPUs, not on {count}")
+    return devices
 
 
-def report(commands: Commands, source: Path) -> dict[str, Any]:
-    """The one device in `whyidle report`, with the run's quality."""
-    text = commands.whyidle("report", "--format", "json", "--step-range", STEP_RANGE, str(source))
-    whole = json.loads(text)
-    devices = [device for device in whole["devices"] if device["device"] >= 0]
-    if len(devices) != 1 or len(devices[0]["steps"]) < 2:
-        raise Failure("no GPU work was found in the marked steps")
-    return {**devices[0], "quality": whole["quality"]}
+def mean_ns(device: Device, key: str) -> float:
+    """Without the first step and the last, which reach into whatever the job did around them."""
+    steps = device["steps"][1:-1]
+    if key == "step":
+        return float(steps[-1]["end_ns"] - steps[0]["begin_ns"]) / len(steps)
+    return float(statistics.mean({**step, **step["waits_ns"]}.get(key, 0) for step in steps))
 
 
-def idle_percent(device: dict[str, Any]) -> float:
-    """Over all steps but the first, whose beginning depends on what each tool saw before it."""
-    steps = device["steps"][1:]
-    length_ns = sum(step["end_ns"] - step["begin_ns"] for step in steps)
-    return float(100 * (1 - sum(step["compute_ns"] for step in steps) / max(length_ns, 1)))
+def idle_percent(device: Device) -> float:
+    return 100 * (1 - mean_ns(device, "compute_ns") / max(mean_ns(device, "step"), 1))
 
 
-def recorded_device(commands: Commands, run: Path) -> dict[str, Any]:
-    device = report(commands, run)
-    if device["quality"]["events_lost"]:
-        raise Failure(f"{device['quality']['events_lost']} events were lost")
-    return device
+def per_step(device: Device, *counts: str) -> float:
+    steady = device["steady"]
+    return float(sum(steady["counts"].get(key, 0) for key in counts) / max(steady["steps"], 1))
 
 
-def cupti_idle_percent(commands: Commands, run: Path) -> float:
-    device = recorded_device(commands, run)
-    if device["quality"]["device_times"] != "cupti":
-        reasons = [warning for warning in device["quality"]["warnings"] if "CUPTI" in warning]
-        raise NotCompared(reasons[0] if reasons else "the recording fell back to markers")
-    return idle_percent(device)
-
-
-def recorded_figures(commands: Commands, run: Path) -> Figures:
-    device = recorded_device(commands, run)
-    device_times, steady = device["quality"]["device_times"], device["steady"]
-    if device_times != "markers":
-        raise Failure(f"device times were {device_times}, not from markers")
-    launches = sum(steady["counts"].get(key, 0) for key in ("kernels", "graph_launches"))
-    return Figures(launches / max(steady["steps"], 1), idle_percent(device))
-
-
-def profiled_launches(events: list[dict[str, Any]]) -> float:
-    """Calls in the marked steps that ran a kernel or more; a graph's kernels share one call."""
-
-    def of(*categories: str) -> list[dict[str, Any]]:
-        return [event for event in events if event.get("cat") in categories]
-
-    def correlation(event: dict[str, Any]) -> Any:
-        return event.get("args", {}).get("correlation")
-
-    ran = {correlation(kernel) for kernel in of("kernel")}
-    if not ran:
-        raise NotCompared("torch.profiler has no device events")
-    steps = [event for event in of("user_annotation") if event["name"] == STEP_RANGE]
-    if not steps:
-        raise NotCompared("torch.profiler has none of the marked steps")
-    called = {
-        correlation(call)
-        for call in of("cuda_runtime", "cuda_driver")
-        if any(0 <= call["ts"] - step["ts"] < step["dur"] for step in steps)
-    }
-    return len(ran & called) / len(steps)
-
-
-def profiled_figures(commands: Commands, profile: Path) -> Figures:
+def profiled_launches(profile: Path) -> float:
+    """Calls in a marked step that ran a kernel or more; a graph's kernels share one call."""
     try:
         events = json.loads(profile.read_text(errors="replace"), strict=False)["traceEvents"]
-        return Figures(profiled_launches(events), idle_percent(report(commands, profile)))
     except (OSError, ValueError, KeyError) as error:
         raise NotCompared(f"torch.profiler's file is unusable ({error})") from error
 
+    def begins(*categories: str) -> dict[Any, float]:
+        chosen = (event for event in events if event.get("cat") in categories)
+        return {event.get("args", {}).get("correlation"): event["ts"] for event in chosen}
 
-def disagreements(recorded: Figures, profiled: Figures) -> list[str]:
-    found = []
-    if abs(recorded.launches - profiled.launches) > 1e-6:
-        found.append(f"{recorded.launches:g} launches a step against {profiled.launches:g}")
-    if abs(recorded.idle_percent - profiled.idle_percent) > IDLE_TOLERANCE_POINTS:
-        found.append(f"idle {recorded.idle_percent:.1f}% against {profiled.idle_percent:.1f}%")
-    return found
+    kernels, calls = begins("kernel"), begins("cuda_runtime", "cuda_driver")
+    if not kernels:
+        raise NotCompared("torch.profiler has no device events")
+    steps = [
+        event
+        for event in events
+        if event.get("cat") == "user_annotation" and event["name"] == PROFILED_RANGE
+    ]
+    if not steps:
+        raise NotCompared("torch.profiler has none of the marked steps")
+    # Older profilers leave out some driver calls, such as cuLaunchKernelEx, but not their kernels.
+    times = [calls.get(correlation, begin) for correlation, begin in kernels.items()]
+    counts = (sum(0 <= time - step["ts"] < step["dur"] for time in times) for step in steps)
+    return statistics.median_high(counts)

@@ -1,10 +1,9 @@
-"""Checks whyidle on this machine's GPU against torch.profiler, and writes down the result."""
+"""Checks whyidle on this machine's GPU, and writes down the result. `whyidle gpu-check` runs it."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
-import json
 import os
 import platform
 import re
@@ -13,229 +12,213 @@ import signal
 import sys
 import tempfile
 import time
+import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import compare
+if sys.version_info < (3, 9):  # noqa: UP036
+    print("whyidle: gpu-check needs Python 3.9 or later. Name one with --python.", file=sys.stderr)
+    sys.exit(2)
+
+import frameworks
+from archive import SCRATCH_PREFIX, Anonymizer, Archive
+from checks import SAMPLES, Sample, Skipped
 from commands import PART_SECONDS, Commands, Failure, OutOfTime
-from compare import Figures, NotCompared
+from outcome import Outcome, Row
+from runs import NotRun, Runs, prepare_environment
 
-SAMPLES = ["cublas", "cudnn", "triton", "graphs"]
-WORKLOADS = str(Path(__file__).with_name("workloads.py"))
-
-# Leaves time to end the last part and write the file within five minutes.
-TOTAL_SECONDS = 285.0
+TOTAL_SECONDS = 480.0
+# To end the last part and pack its recordings.
+CLOSING_SHARE = 1 / 24
 
 PASSED, FAILED, BAD_USAGE, INCONCLUSIVE = range(4)
 
 
 @dataclass
-class Outcome:
-    sample: str
-    verdict: str = ""
-    failed: bool = False
-    torch: str | None = None
-    untraced_ns: float | None = None
-    traced_ns: float | None = None
-    recorded: Figures | None = None
-    profiled: Figures | None = None
-    cupti_idle_percent: float | None = None
-
-
-@dataclass
 class Check:
-    commands: Commands
-    scratch: Path
-    simulate: bool
-    python: str | None = None
+    runs: Runs
+    archive: Archive
+    output: Path
+    version: str
+    outcomes: list[Outcome]
+    interpreters: list[frameworks.Interpreter] = field(default_factory=list)
     doctor: str = ""
     doctor_failed: bool = False
-    outcomes: list[Outcome] = field(default_factory=list)
+    begin: float = field(default_factory=time.monotonic)
 
     def driver_line(self) -> str:
         found = re.search(r"^\w+ +driver +(.*)", self.doctor, re.MULTILINE)
         return found[1] if found else "unknown"
 
-    def run_doctor(self) -> None:
+    def is_simulated(self) -> bool:
+        return self.runs.simulate or self.driver_line().startswith("Simulated GPU")
+
+    def open_folder(self, name: str) -> Path:
+        self.runs.kept = self.runs.commands.folder / "kept" / name
+        shutil.rmtree(self.runs.kept, ignore_errors=True)
+        self.runs.kept.mkdir(parents=True)
+        return self.runs.kept
+
+    def pack_folder(self) -> list[str]:
+        """Returns what could not be kept."""
         try:
-            self.doctor = self.commands.whyidle("doctor", *["--simulate"] * self.simulate)
+            return [f"{name} is too large to keep." for name in self.archive.add(self.runs.kept)]
+        except OSError as error:
+            return [f"The recordings could not be kept: {error.strerror}."]
+        finally:
+            shutil.rmtree(self.runs.kept, ignore_errors=True)
+
+    def ask_doctor(self) -> None:
+        options = ["-o", str(self.open_folder("doctor")), *["--simulate"] * self.runs.simulate]
+        try:
+            self.doctor, self.doctor_failed = self.runs.whyidle("doctor", *options), False
         except Failure as failure:
             ended = "FAILED" in failure.output
             self.doctor = failure.output + ("" if ended else f"doctor FAILED: {failure}\n")
             self.doctor_failed = True
-        if not self.simulate and self.driver_line().startswith("no GPU"):
+        except OutOfTime:
+            self.doctor = "doctor was not run: the check's time was up\n"
+
+    def run_doctor(self) -> None:
+        print("Running whyidle doctor", flush=True)
+        self.ask_doctor()
+        if not self.runs.simulate and self.driver_line().startswith("no GPU"):
             print(f"This machine has {self.driver_line()}. Using the simulated GPU.", flush=True)
-            self.simulate, self.doctor_failed = True, False
-            self.run_doctor()
+            self.runs.simulate = True
+            self.ask_doctor()
+        self.pack_folder()
+        if self.runs.simulate:
+            # It speaks of the real cards, and would hide the simulated one.
+            os.environ.pop("CUDA_VISIBLE_DEVICES", None)
 
-    def is_simulated(self) -> bool:
-        return self.simulate or self.driver_line().startswith("Simulated GPU")
-
-    def has_torch(self, python: str) -> bool:
-        found = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"
-        with contextlib.suppress(Failure):
-            self.commands.run(python, "-c", found)
-            return True
-        return False
-
-    def run_untraced(self, python: str, outcome: Outcome) -> None:
-        notes = self.scratch / f"{outcome.sample}.untraced"
-        environment = self.commands.simulated_environment() if self.simulate else None
-        job = [python, "-B", WORKLOADS, outcome.sample, str(notes)]
-        self.commands.run(*job, environment=environment)
-        noted = json.loads(notes.read_text())
-        outcome.torch, outcome.untraced_ns = noted["torch"], noted["step_ns"]
-
-    def record(self, python: str, sample: str, times: str, *options: str) -> tuple[Path, float]:
-        """Returns the run and its median step."""
-        run, notes = (self.scratch / f"{sample}.{times}.{kind}" for kind in ("run", "notes"))
-        record = ["record", "--no-report", "--device-times", times, "-o", str(run)]
-        job = [python, "-B", WORKLOADS, sample, str(notes), *options]
-        self.commands.whyidle(*record, *["--simulate"] * self.simulate, "--", *job)
-        return run, json.loads(notes.read_text())["step_ns"]
-
-    def run_with_cupti(self, python: str, outcome: Outcome) -> None:
-        """A run of its own, since CUPTI serves one tool at a time. So its idle is only shown."""
+    def run_sample(self, outcome: Outcome) -> None:
+        print(f"Running {outcome.sample}", flush=True)
+        folder, begin = self.open_folder(outcome.sample), time.monotonic()
+        found = (frameworks.first_with(self.interpreters, one) for one in ("torch", "tensorflow"))
+        outcome.doubt = ""
         try:
-            run, _ = self.record(python, outcome.sample, "cupti", "--marked")
-            outcome.cupti_idle_percent = compare.cupti_idle_percent(self.commands, run)
-        except (NotCompared, OutOfTime) as reason:
-            outcome.verdict += f"; no figure from CUPTI: {reason}"
+            sample = Sample(self.runs, outcome, next(found), next(found), self.is_simulated())
+            SAMPLES[outcome.sample](sample)
+        except Skipped as reason:
+            outcome.skipped = str(reason)
+        except NotRun as reason:
+            outcome.doubt = f"not run: {outcome.prefix}{reason}"
+        except OutOfTime:
+            outcome.doubt = f"not {'finished' if outcome.rows else 'run'}: the check's time was up"
         except Failure as reason:
-            outcome.failed = True
-            outcome.verdict += f"; FAILED with CUPTI: {reason}"
-
-    def run_traced(self, python: str, outcome: Outcome) -> None:
-        """The profiler runs inside the recording, so both tools watch the very same steps."""
-        profile = self.scratch / f"{outcome.sample}.json"
-        options = "--profile", str(profile)
-        run, outcome.traced_ns = self.record(python, outcome.sample, "markers", *options)
-        outcome.recorded = compare.recorded_figures(self.commands, run)
-        outcome.profiled = compare.profiled_figures(self.commands, profile)
-        differences = compare.disagreements(outcome.recorded, outcome.profiled)
-        outcome.failed = bool(differences)
-        outcome.verdict = "DISAGREES: " + "; ".join(differences) if differences else "agrees"
-
-    def run_sample(self, sample: str) -> Outcome:
-        outcome = Outcome(sample)
-        if not self.python:
-            outcome.verdict = "not run: no PyTorch. Give PYTHON=..., or run `make frameworks`"
-            return outcome
-        try:
-            self.run_untraced(self.python, outcome)
-            self.run_traced(self.python, outcome)
-        except NotCompared as reason:
-            outcome.verdict = f"not compared: {reason}"
-        except Failure as reason:
-            # A sample that ran untraced can only have failed for being traced.
-            outcome.failed = outcome.untraced_ns is not None and not isinstance(reason, OutOfTime)
-            outcome.verdict = f"{'FAILED when traced' if outcome.failed else 'not run'}: {reason}"
-        return outcome
+            outcome.failure = f"FAILED when traced: {outcome.prefix}{reason}"
+        except Exception as error:
+            # A surprise in one sample must not cost the others their turn on a rented card.
+            (folder / "check.log").write_text(traceback.format_exc(), errors="replace")
+            outcome.doubt = f"not compared: the check itself broke, with {error!r}"
+        except SystemExit:
+            outcome.doubt = "not finished: the check was stopped"
+            raise
+        finally:
+            outcome.remarks += self.pack_folder()
+            outcome.seconds = time.monotonic() - begin
 
     def conclusion(self) -> tuple[int, str]:
-        if self.doctor_failed or any(outcome.failed for outcome in self.outcomes):
-            return FAILED, "FAILED"
-        ran = sum(outcome.recorded is not None for outcome in self.outcomes)
-        compared = sum(outcome.profiled is not None for outcome in self.outcomes)
-        counts = f"{ran} of {len(self.outcomes)} samples ran, {compared} compared"
-        if self.is_simulated() and ran:
-            return PASSED, f"passed on the simulated GPU, which says nothing of hardware; {counts}"
-        if not compared:
+        agreed = sum(outcome.agrees() for outcome in self.outcomes)
+        skipped = sum(bool(outcome.skipped) for outcome in self.outcomes)
+        counts = f"{agreed} of {len(self.outcomes)} samples agree, {skipped} skipped"
+        if self.doctor_failed or any(outcome.failed() for outcome in self.outcomes):
+            return FAILED, f"FAILED; {counts}" + "; doctor failed" * self.doctor_failed
+        if not agreed or any(outcome.doubt for outcome in self.outcomes):
             return INCONCLUSIVE, f"inconclusive; {counts}"
+        if self.is_simulated():
+            return PASSED, f"passed on the simulated GPU, which says nothing of hardware; {counts}"
         return PASSED, f"passed; {counts}"
 
+    def text(self) -> str:
+        cores = len(os.sched_getaffinity(0))
+        heading = {
+            "result": self.conclusion()[1],
+            "date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
+            "took": f"{time.monotonic() - self.begin:.0f} s",
+            "machine": f"{platform.node()}, {platform.platform()}, {cores} cores",
+            "GPU": self.driver_line(),
+            "simulated": "yes" if self.is_simulated() else "no",
+            **self.runs.versions,
+            "whyidle": self.version,
+        }
+        lines = [f"{name + ':':<12}{value}" for name, value in heading.items()]
+        lines += ["", *(f"{one.sample:<12}{one.verdict()}" for one in self.outcomes), ""]
+        lines.append(Row("", "whyidle", "against", "allowed").line())
+        for outcome in self.outcomes:
+            if outcome.rows or outcome.remarks:
+                lines.append(f"{outcome.sample} ({outcome.seconds:.0f} s)")
+                lines += [row.line() for row in outcome.rows]
+                lines += [f"  Note: {remark}" for remark in outcome.remarks]
+        text = "\n".join([*lines, "", self.doctor]).encode(errors="replace")
+        text = self.archive.anonymizer.without_paths(text)
+        return re.sub(r"[^\n -~\xa0-\U0010ffff]", "?", text.decode(errors="replace"))
 
-def row(outcome: Outcome) -> str:
-    def cell(value: float | None, form: str) -> str:
-        return f"{'-' if value is None else format(value, form):>9}"
+    def save(self) -> None:
+        self.output.write_text(self.text(), encoding="utf-8")
 
-    untraced, traced = outcome.untraced_ns, outcome.traced_ns
-    tools = outcome.recorded, outcome.profiled
-    cells = [
-        *(cell(figures.launches if figures else None, "g") for figures in tools),
-        *(cell(figures.idle_percent if figures else None, ".1f") for figures in tools),
-        cell(outcome.cupti_idle_percent, ".1f"),
-        *(cell(ns / 1e6 if ns else None, ".2f") for ns in (untraced, traced)),
-        cell(traced / untraced - 1 if traced and untraced else None, "+.1%"),
-    ]
-    return f"{outcome.sample:<8}{''.join(cells)}"
-
-
-def result_text(check: Check, version: str) -> str:
-    torch = next((outcome.torch for outcome in check.outcomes if outcome.torch), "none ran")
-    columns = ["whyidle", "profiler"] * 2 + ["CUPTI", "untraced", "traced", "overhead"]
-    lines = [
-        f"result:    {check.conclusion()[1]}",
-        f"date:      {time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime())}",
-        f"machine:   {platform.node()}, {platform.platform()}, {os.cpu_count()} CPUs",
-        f"GPU:       {check.driver_line()}",
-        f"simulated: {'yes' if check.is_simulated() else 'no'}",
-        f"PyTorch:   {torch}" + (f", {check.python}" if check.python else ""),
-        f"whyidle:   {version}",
-        "",
-        f"{'':8}{'launches a step':>18}{'idle, %':>27}{'median step, ms':>18}",
-        f"{'':8}{''.join(f'{column:>9}' for column in columns)}",
-        *map(row, check.outcomes),
-        "",
-        *(f"{outcome.sample:<8}{outcome.verdict}" for outcome in check.outcomes),
-        "",
-        check.doctor,
-    ]
-    return "\n".join(lines)
+    def run(self, pythons: list[str]) -> None:
+        self.save()
+        self.interpreters = frameworks.examine(self.runs.commands, pythons)
+        self.run_doctor()
+        for outcome in self.outcomes:
+            self.save()
+            self.run_sample(outcome)
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="holds bin/ and lib/")
-    parser.add_argument("--output", type=Path, default=Path("gpu-check.txt"))
-    parser.add_argument("--python", help="the interpreter for the samples (default: python3)")
-    parser.add_argument("--fallback-python", help="for when python3 has no PyTorch")
+    """trace-analyzer/cli/gpu_check.c describes these to the user."""
+    parser = argparse.ArgumentParser(prog="whyidle gpu-check", usage=argparse.SUPPRESS)
+    parser.add_argument("whyidle", type=Path)
+    parser.add_argument("library", type=Path)
+    parser.add_argument("-o", "--output", type=Path, default=Path("gpu-check.txt"))
+    parser.add_argument("--python", action="append")
     parser.add_argument("--simulate", action="store_true")
-    parser.add_argument("--samples", nargs="+", choices=SAMPLES, default=SAMPLES)
-    parser.add_argument("--seconds", type=float, default=TOTAL_SECONDS, help="for everything")
+    parser.add_argument("--samples", default=" ".join(SAMPLES))
+    parser.add_argument("--seconds", type=float, default=TOTAL_SECONDS)
     parser.add_argument("--part-seconds", type=float, default=PART_SECONDS)
     options = parser.parse_args()
+    options.samples = list(dict.fromkeys(options.samples.replace(",", " ").split()))
+    if not options.samples or not set(options.samples) <= set(SAMPLES):
+        parser.error(f"--samples takes some of {', '.join(SAMPLES)}")
+    if not (0 < options.seconds < 1e6 and 0 < options.part_seconds < 1e6):
+        parser.error("--seconds and --part-seconds take a positive number")
     if options.output.is_dir() or not os.access(options.output.parent, os.W_OK):
-        parser.error(f"cannot write {options.output}")
+        parser.error(f"cannot write {options.output}. Name another file with -o")
     return options
 
 
 def main() -> int:
     options = parse_options()
-    deadline = time.monotonic() + options.seconds
-    commands = Commands(options.build.resolve(), deadline, options.part_seconds)
-    try:
-        version = commands.whyidle("--version").strip()
-    except Failure as failure:
-        print(f"gpu-check: {failure}", file=sys.stderr)
-        return BAD_USAGE
-    with tempfile.TemporaryDirectory(prefix="gpu-check-") as scratch:
-        check = Check(commands, Path(scratch), options.simulate)
-        wanted = [options.python] if options.python else ["python3", options.fallback_python]
-        found = filter(None, (shutil.which(python) for python in wanted if python))
-        check.python = next(filter(check.has_torch, found), None)
-        print("Running whyidle doctor", flush=True)
-        check.run_doctor()
-        if check.simulate:
-            # It speaks of the real cards, and would hide the simulated one.
-            os.environ.pop("CUDA_VISIBLE_DEVICES", None)
-        for sample in dict.fromkeys(options.samples):
-            print(f"Running {sample}", flush=True)
-            check.outcomes.append(check.run_sample(sample))
-        # Last, so that a short deadline costs this column rather than a sample.
-        for outcome in check.outcomes:
-            if check.python and outcome.recorded:
-                print(f"Running {outcome.sample} with CUPTI", flush=True)
-                check.run_with_cupti(check.python, outcome)
-    text = result_text(check, version)
-    print(f"\n{text}")
-    options.output.write_text(text)
-    print(f"Result: {check.conclusion()[1]}. It is in {options.output}")
-    return check.conclusion()[0]
+    deadline = time.monotonic() + options.seconds * (1 - CLOSING_SHARE)
+    recordings = options.output.with_name(f"{options.output.stem}-recordings.tar.gz")
+    outcomes = [Outcome(name, doubt="not run: the check was stopped") for name in options.samples]
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as scratch:
+        prepare_environment(Path(scratch))
+        commands = Commands(Path(scratch), deadline, options.part_seconds)
+        runs = Runs(commands, options.whyidle, options.library, options.simulate)
+        version = runs.whyidle("--version").strip()
+        with contextlib.closing(Archive(recordings, Anonymizer())) as archive:
+            check = Check(runs, archive, options.output, version, outcomes)
+            # The wheel puts whyidle beside an interpreter, which need not be on PATH.
+            beside = str(options.whyidle.with_name("python3"))
+            try:
+                check.run(options.python or [sys.executable, beside])
+            finally:
+                check.save()
+    sys.stdout.buffer.write(f"\n{check.text()}\n".encode())
+    status, sentence = check.conclusion()
+    print(f"Result: {sentence}.\nIt is in {options.output}, and the recordings in {recordings}.")
+    return status
 
 
 if __name__ == "__main__":
     # As an exception, a signal ends the part that runs and removes the temporary files.
     for ending in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    sys.exit(main())
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    try:
+        sys.exit(main())
+    except (OSError, Failure, OutOfTime) as error:
+        print(f"whyidle: gpu-check cannot go on: {str(error) or 'no time'}", file=sys.stderr)
+        sys.exit(BAD_USAGE)

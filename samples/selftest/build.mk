@@ -7,7 +7,7 @@ $(SELFTEST_OBJ)/%.o: samples/selftest/%
 	@mkdir -p $(@D)
 	$(CC) $(BASE_CFLAGS) $(CUDA_CFLAGS) -fPIC -c $< -o $@
 
-$(SELFTEST): $(patsubst %,$(SELFTEST_OBJ)/%.c.o,main driver doors phases)
+$(SELFTEST): $(patsubst %,$(SELFTEST_OBJ)/%.c.o,main driver doors phases overlap)
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -o $@ $^ -ldl
 

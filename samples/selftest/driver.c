@@ -28,9 +28,9 @@
     "}\n"
 
 /* One name for each length: the analysis takes launches of one kernel to be about equally long. */
-static const char ptx[] =
-    PTX_HEADER TICK_KERNEL TIMED_KERNEL(SELFTEST_STEP_KERNEL) TIMED_KERNEL("timed_kernel_long")
-        TIMED_KERNEL("timed_kernel_medium") TIMED_KERNEL("timed_kernel_short");
+static const char ptx[] = PTX_HEADER TICK_KERNEL TIMED_KERNEL(SELFTEST_STEP_KERNEL)
+    TIMED_KERNEL("timed_kernel_long") TIMED_KERNEL("timed_kernel_medium")
+        TIMED_KERNEL("timed_kernel_short") TIMED_KERNEL(OVERLAP_COLLECTIVE);
 
 struct driver driver;
 
@@ -105,9 +105,18 @@ CUfunction driver_kernel(const char *name)
     return kernel;
 }
 
-void driver_launch(launch_function *door, CUfunction kernel, uint64_t parameter)
+static void launch(launch_function *door, CUstream stream, CUfunction kernel, uint64_t parameter)
 {
     void *parameters[] = {&parameter};
-    driver_check(door(kernel, 1, 1, 1, 1, 1, 1, 0, driver.stream, parameters, NULL),
-                 "cuLaunchKernel");
+    driver_check(door(kernel, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL), "cuLaunchKernel");
+}
+
+void driver_launch(launch_function *door, CUfunction kernel, uint64_t parameter)
+{
+    launch(door, driver.stream, kernel, parameter);
+}
+
+void driver_launch_on(CUstream stream, CUfunction kernel, uint64_t parameter)
+{
+    launch(driver.cuLaunchKernel, stream, kernel, parameter);
 }

@@ -30,7 +30,7 @@ static int64_t device_free_ns, last_call_ns;
 static CUdeviceptr device_memory;
 static void *pageable_memory;
 
-static int64_t now_ns(void)
+int64_t now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -12,7 +12,8 @@
     X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuModuleLoadData) \
     X(cuModuleGetFunction) X(cuStreamCreate) X(cuStreamSynchronize) X(cuLaunchKernel) \
     X(cuMemAlloc) X(cuMemcpyHtoD) X(cuMemcpyDtoH) X(cuStreamBeginCapture) X(cuStreamEndCapture) \
-    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuGraphDestroy)
+    X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuGraphDestroy) \
+    X(cuEventCreate) X(cuEventRecord) X(cuStreamWaitEvent)
 // clang-format on
 
 typedef __typeof__(cuLaunchKernel) launch_function;
@@ -39,10 +40,19 @@ void driver_check(CUresult result, const char *call);
 
 CUfunction driver_kernel(const char *name);
 void driver_launch(launch_function *door, CUfunction kernel, uint64_t parameter);
+void driver_launch_on(CUstream stream, CUfunction kernel, uint64_t parameter);
+
+int64_t now_ns(void);
 
 /* `linked_library` is the path of the library that is linked against libcuda. */
 void doors_run(const char *linked_library);
 
 void phases_run(int rounds);
+
+/* whyidle takes a kernel of this name for one of NCCL's. */
+#define OVERLAP_COLLECTIVE "timed_kernel_ncclDevKernel_AllGather"
+#define OVERLAP_MOST_STREAMS 64
+
+void overlap_run(int streams);
 
 #endif

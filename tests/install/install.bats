@@ -20,7 +20,7 @@ setup() {
 }
 
 commands() {
-    whyidle --help | sed -n 's/^  \([a-z]*\) .*/\1/p'
+    whyidle --help | sed -n 's/^  \([a-z-]*\) .*/\1/p'
 }
 
 # offered_by_bash WORD...: what Tab offers for the last word.

@@ -79,7 +79,7 @@ def options_of(command):
 def calls_in(script):
     """Each call of whyidle, as its command and the words up to the job."""
     joined = script.replace("\\\n", " ")
-    for command, rest in re.findall(r"(?<![\w.-])whyidle ([a-z]+)(.*)", joined):
+    for command, rest in re.findall(r"(?<![\w.-])whyidle ([a-z][a-z-]*)(.*)", joined):
         yield command, re.split(r" (?:--|#|\|+|&+|\d?>\S*)(?: |$)|[;)]", rest)[0].split()
 
 
@@ -175,6 +175,8 @@ def runnable_lines(example):
     script = example.script
     if example.inline and re.fullmatch(r"whyidle (?!demo|doctor)\w+( --?[\w-]+)*", script):
         return ""
+    # It takes minutes, and make test-wheel runs it.
+    script = re.sub(r"^whyidle gpu-check.*", "", script, flags=re.MULTILINE)
     if example.inline and re.match(r"whyidle record(?!.* -- \S)", script):
         return ""
     lines = re.sub(r"(?<=[ =])RUN\b(?!\.)", "before", script).split("\n")

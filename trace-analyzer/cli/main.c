@@ -6,6 +6,8 @@
 #include "whyidle/events.h"
 #include "whyidle/version.h"
 
+int command_gpu_check(int argc, char **argv);
+
 #define MOST_EXAMPLES 3
 
 static const struct command {
@@ -42,6 +44,9 @@ static const struct command {
     {"doctor", command_doctor, "check that this machine can record, and measures right",
      {"",
       "--simulate --rounds 3"}},
+    {"gpu-check", command_gpu_check, "hold whyidle against torch.profiler and CUPTI, on this GPU",
+     {"",
+      "--python env/bin/python --samples overlap,transformer"}},
     {"demo", command_demo, "show a job with a slow loader, and the same job fixed",
      {"",
       "--simulate -o demo"}},
@@ -97,7 +102,7 @@ static void print_usage(FILE *stream)
           "Usage: whyidle COMMAND [OPTIONS]\n\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
     fputs("\nStart with:  whyidle record -- python train.py\n"
           "With no job or no GPU at hand:  whyidle demo\n"
           "`whyidle COMMAND --help` lists a command's options, with examples.\n",
