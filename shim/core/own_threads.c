@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,12 +20,17 @@
 
 enum {
     MOST_THREADS = 8,
-    DISMISSAL_PATIENCE_NS = 1000000000
+    STACK_BYTES = 256 << 10,
+    DISMISSAL_PATIENCE_NS = 1000000000,
+    /* setpriv and its kin go straight on to exec, which starts the threads anew. */
+    ABSENCE_WORTH_TELLING_NS = 500000000,
+    LAST_THREAD_PERIOD_NS = 200000000,
 };
 
 static struct own_thread {
     void *(*run)(void *);
     void *argument;
+    const char *name; /* LTTng names its own */
     bool lttng_own;
     pthread_t handle;
     _Atomic int32_t tid;
@@ -31,10 +39,12 @@ static struct own_thread {
 
 static atomic_uint thread_count;
 static _Atomic uint32_t dismissed;
+static _Atomic int64_t untold_dismissal_ns;
 
 /*
  * glibc ends a process when its count of threads falls to zero, as when a thread forks and then
- * returns in the child. The tracer's threads never end, so they must not count. From glibc 2.34.
+ * returns in the child. The tracer's threads never end, so they must not count. Before glibc 2.34
+ * the count is hidden, and exit_if_left_alone makes up for that.
  */
 static atomic_uint *live_threads(void)
 {
@@ -63,6 +73,8 @@ static void *run_untraced(void *data)
     thread_self.claimed = true;
     thread_self.lttng_own = own->lttng_own;
     own->tid = thread_self.tid = gettid();
+    if (own->name)
+        REAL(prctl)(PR_SET_NAME, own->name);
     void *volatile result = NULL;
     pthread_cleanup_push(count_again, own);
     result = own->run(own->argument);
@@ -70,16 +82,44 @@ static void *run_untraced(void *data)
     return result;
 }
 
-static int create_untraced(pthread_t *thread, const pthread_attr_t *attributes,
-                           void *(*run)(void *), void *argument, bool lttng_own)
+static int add_thread_locals(struct dl_phdr_info *object, size_t size, void *total_bytes)
+{
+    for (const ElfW(Phdr) *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum;
+         at++)
+        if (at->p_type == PT_TLS)
+            *(size_t *)total_bytes += at->p_memsz + at->p_align;
+    return 0;
+}
+
+/*
+ * The default is `ulimit -s`, which may be a gigabyte or too little. glibc takes the program's
+ * thread-local variables out of each stack. They are summed at the start, with the first thread.
+ */
+static size_t stack_bytes(void)
+{
+    static size_t total_bytes;
+    if (!total_bytes) {
+        total_bytes = STACK_BYTES;
+        dl_iterate_phdr(add_thread_locals, &total_bytes);
+    }
+    return total_bytes;
+}
+
+static int create_untraced(pthread_t *thread, const char *name, void *(*run)(void *),
+                           void *argument)
 {
     unsigned index = thread_count++;
     if (index >= MOST_THREADS)
         return EAGAIN;
     struct own_thread *own = &threads[index];
-    *own = (struct own_thread){run, argument, lttng_own, .running = true};
+    *own = (struct own_thread){run, argument, name, !name, .running = true};
     atomic_uint *count = live_threads();
-    int error = REAL(pthread_create)(thread, attributes, run_untraced, own);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, stack_bytes());
+    int error = REAL(pthread_create)(thread, &attributes, run_untraced, own);
+    pthread_attr_destroy(&attributes);
     if (error) {
         own->running = false;
         return error;
@@ -97,7 +137,7 @@ SHIM_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attribut
     if (!loaded_in_lttng(run))
         return REAL(pthread_create)(thread, attributes, run, argument);
     guard_reserve();
-    return create_untraced(thread, attributes, run, argument, true);
+    return create_untraced(thread, NULL, run, argument);
 }
 
 /*
@@ -116,13 +156,9 @@ bool hook_start_thread(const char *name, void *(*run)(void *), void *argument)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = create_untraced(&thread, NULL, run, argument, false) == 0;
+    bool started = create_untraced(&thread, name, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!started)
-        return false;
-    pthread_setname_np(thread, name);
-    pthread_detach(thread);
-    return true;
+    return started;
 }
 
 int own_threads_count(void)
@@ -138,12 +174,48 @@ void own_threads_forked(void)
     for (struct own_thread *own = threads; own < threads + MOST_THREADS; own++)
         *own = (struct own_thread){0};
     thread_count = dismissed = 0;
+    untold_dismissal_ns = 0;
+}
+
+static int count_started(void)
+{
+    int count = 0;
+    for (struct own_thread *own = threads; own < threads + MOST_THREADS; own++)
+        count += own->running && own->tid;
+    return count;
+}
+
+/* A main thread that has ended stays in the list of tasks, but loses its executable. */
+static bool job_threads_are_gone(void)
+{
+    char letter;
+    if (readlink("/proc/self/exe", &letter, 1) >= 0 || errno != ENOENT)
+        return false;
+    struct stat tasks;
+    int count = count_started();
+    return REAL(syscall)(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 &&
+           tasks.st_nlink == (nlink_t)count + 3 && count == count_started();
+}
+
+/* What glibc would have done when the job's last thread returned, had it not counted ours. */
+static void exit_if_left_alone(void)
+{
+    static _Atomic int64_t due_ns;
+    int64_t seen_ns = due_ns, now_ns = hook_now_ns();
+    if (now_ns < seen_ns ||
+        !atomic_compare_exchange_strong(&due_ns, &seen_ns, now_ns + LAST_THREAD_PERIOD_NS) ||
+        !job_threads_are_gone() || atomic_exchange(&dismissed, 1))
+        return;
+    thread_self.hidden = 0;
+    thread_self.claimed = false;
+    exit(EXIT_SUCCESS);
 }
 
 bool own_threads_rest(int64_t duration_ns)
 {
     struct timespec limit = {duration_ns / 1000000000, duration_ns % 1000000000};
     REAL(syscall)(SYS_futex, &dismissed, FUTEX_WAIT_PRIVATE, 0, &limit, NULL, 0);
+    exit_if_left_alone();
     return !dismissed;
 }
 
@@ -169,7 +241,18 @@ bool own_threads_dismiss(void)
         while (!is_gone(own) && hook_now_ns() < limit_ns)
             REAL(syscall)(SYS_nanosleep, &(struct timespec){.tv_nsec = 100000}, NULL);
     guard_hang_up();
+    untold_dismissal_ns = hook_now_ns();
     thread_self.hidden--;
     errno = saved_errno;
     return true;
+}
+
+void own_threads_tell_of_absence(int64_t now_ns)
+{
+    int64_t since_ns = untold_dismissal_ns;
+    if (since_ns && now_ns - since_ns > ABSENCE_WORTH_TELLING_NS &&
+        atomic_exchange(&untold_dismissal_ns, 0))
+        HOOK_EMIT(notice, .kind = WHYIDLE_NOTICE_NOT_OBSERVED,
+                  .text = "Python's CPU samples and calls that hang, in a process where the "
+                          "tracer's threads had to end (it changed its namespaces or privileges)");
 }

@@ -17,4 +17,7 @@ bool own_threads_rest(int64_t duration_ns);
  */
 bool own_threads_dismiss(void);
 
+/* Emits a notice, once, if the process has gone on without them. Only while claimed. */
+void own_threads_tell_of_absence(int64_t now_ns);
+
 #endif

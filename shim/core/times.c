@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/own_threads.h"
 #include "core/process.h"
 #include "core/real.h"
 #include "core/thread.h"
@@ -168,6 +169,7 @@ static void take(int64_t now_ns, int64_t in_call_ns)
                   (int64_t)usage.ru_stime.tv_sec * 1000000000 + usage.ru_stime.tv_usec * 1000,
               .major_faults = (uint32_t)usage.ru_majflt);
     tell_what_is_missing();
+    own_threads_tell_of_absence(now_ns);
     errno = saved_errno;
 }
 

@@ -15,3 +15,27 @@ load faults
         [[ $output == fine && $stderr == *"runs untraced: a probe with the shim loaded failed: Aborted"* ]]
     done
 }
+
+@test "the tracer's threads have small stacks, whatever ulimit -s says" {
+    # shellcheck disable=SC2016  # for the job's shell
+    run -0 record_job run -- bash -c 'ulimit -s 1000000 && exec awk "/^VmSize/ { print \$2 }" /proc/self/status'
+    ((output < 1000000))
+    has_process run "$(run_events run process | sed -n 's/.*{ pid = \([0-9]*\),.*awk".*/\1/p')"
+}
+
+@test "a process ends with its last thread, also where glibc hides its count of them" {
+    # The shim finds this in place of glibc's own, which is as good as finding none.
+    cc -rdynamic -pthread -include pthread.h -include stdio.h -x c -o job - <<<'int __nptl_nthreads;
+        void *work(void *unused) { printf("buffered"); return 0; }
+        int main(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_exit(0); }'
+    JOB_TIMEOUT=20 run -0 record_job run -- ./job
+    [[ $output == buffered ]]
+    (($(count_events run process_exit) == 1))
+}
+
+@test "a process that goes on after the tracer's threads had to end says what it lacks" {
+    local job='import ctypes, os, sys, time; ctypes.CDLL(None).prctl(8, 0)  # PR_SET_KEEPCAPS
+time.sleep(float(sys.argv[1])); os.stat("/")'
+    record_job run -- python3 -Ic "$job" 0.6
+    reports run '.quality.not_observed | any(test("threads had to end"))'
+}
