@@ -69,7 +69,7 @@ help:
 	echo 'make deb              build a Debian package'
 	echo 'make aarch64          cross-build the shim; make test-aarch64 runs it under qemu'
 	echo 'make demo             record a broken job and its fix, on a GPU or the simulated one'
-	echo 'make gpu-check        check whyidle against torch.profiler (PYTHON=..., SIMULATE=1)'
+	echo 'make gpu-check        check whyidle on this GPU, with real jobs (PYTHON=..., SIMULATE=1)'
 	echo 'make test             run the tests (SUITES=tests/record picks bats suites)'
 	echo 'make frameworks       install PyTorch and TensorFlow in $(CACHE)'
 	echo 'make test-frameworks  run the tests that need them'
@@ -81,6 +81,7 @@ help:
 	echo "make test-libcuda     hold the shim and the simulated GPU against NVIDIA's real driver library"
 	echo 'make test-slurm       record and merge two ranks under a real Slurm (needs root)'
 	echo 'make test-fresh-root  try the set-up in a bare Debian root (needs root)'
+	echo 'make test-wheel       run PyTorch, Keras and the whole gpu-check under the installed wheel'
 	echo 'make test-packages    try each package in a fresh root (needs root)'
 	echo 'make lint             check formatting, warnings and types'
 	echo 'make format           format the C and Python sources'

@@ -6,11 +6,12 @@ GOALS := $(or $(MAKECMDGOALS),all)
 BUILDING := $(filter-out clean help format frameworks libraries uninstall test-fresh-root,$(GOALS))
 PACKAGE_GROUPS := $(strip \
 	$(if $(BUILDING),build) \
-	$(if $(filter soak test test-manual test-programs test-frameworks lint,$(GOALS)),test) \
+	$(if $(filter soak test test-libcuda test-manual test-programs test-frameworks lint,$(GOALS)),test) \
 	$(if $(filter lint format,$(GOALS)),lint) \
 	$(filter fuzz deb bundle aarch64,$(GOALS)) \
 	$(if $(filter test-aarch64,$(GOALS)),test aarch64 qemu) \
 	$(if $(filter test-packages,$(GOALS)),test deb bundle fresh-root) \
+	$(if $(filter test-wheel,$(GOALS)),test bundle libraries) \
 	$(if $(filter test-faults,$(GOALS)),test faults) \
 	$(if $(filter test-slurm,$(GOALS)),slurm) \
 	$(if $(filter test-cpython,$(GOALS)),cpython) \
