@@ -11,7 +11,8 @@ bool stray_by_name(const char *name)
 {
     static const char *const names[] = {"__MACOSX",     "Thumbs.db", "desktop.ini",
                                         "$RECYCLE.BIN", "@eaDir",    NULL};
-    return name[0] == '.' || g_strv_contains(names, name) ||
+    /* While LTTng closes a part of a ring, it keeps it in .tmp_old_chunk. */
+    return (name[0] == '.' && !g_str_has_prefix(name, ".tmp_")) || g_strv_contains(names, name) ||
            g_str_has_suffix(name, "Zone.Identifier");
 }
 
