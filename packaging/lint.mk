@@ -19,7 +19,7 @@ lint-format:
 
 lint-layers:
 	packaging/lint-layers packaging/layers.txt \
-		$(filter include/% shim/% trace-analyzer/%,$(C_FILES) $(filter %.def,$(SOURCES)))
+		$(filter include/% daemon-preload/% shim/% trace-analyzer/%,$(C_FILES) $(filter %.def,$(SOURCES)))
 
 lint-shim: $(BUILD)/lib/libwhyidle.so
 	packaging/lint-shim shim/interface.txt $<

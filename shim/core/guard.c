@@ -9,11 +9,15 @@
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/buffers.h"
 #include "core/process.h"
 #include "core/real.h"
 #include "core/thread.h"
+#include "whyidle/buffers.h"
 
 SHIM_EXPORT int lttng_ust_add_fd_to_tracker(int fd);
 SHIM_EXPORT void lttng_ust_delete_fd_from_tracker(int fd);
@@ -32,6 +36,7 @@ enum owner {
 
 static _Atomic uint8_t owners[MOST_DESCRIPTORS];
 static atomic_uint highest_guarded;
+static atomic_uint lowest_guarded = MOST_DESCRIPTORS;
 
 static enum owner owner_of(int fd)
 {
@@ -48,6 +53,9 @@ static void set_owner(int fd, enum owner owner)
     unsigned highest = highest_guarded;
     while (highest < (unsigned)fd && !atomic_compare_exchange_weak(&highest_guarded, &highest, fd))
         continue;
+    unsigned lowest = lowest_guarded;
+    while (lowest > (unsigned)fd && !atomic_compare_exchange_weak(&lowest_guarded, &lowest, fd))
+        continue;
 }
 
 static bool caller_is_tracer(void)
@@ -61,7 +69,10 @@ static int lowest_tracer_number(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return 0;
-    return limit.rlim_cur >= 2 * (rlim_t)FD_SETSIZE ? FD_SETSIZE : (int)(limit.rlim_cur / 2);
+    if (limit.rlim_cur >= FD_SETSIZE + WHYIDLE_TRACER_DESCRIPTORS)
+        return FD_SETSIZE;
+    int count = (int)limit.rlim_cur;
+    return count > 2 * WHYIDLE_TRACER_DESCRIPTORS ? count - WHYIDLE_TRACER_DESCRIPTORS : count / 2;
 }
 
 void guard_reserve(void)
@@ -100,6 +111,9 @@ int guard_adopt(int fd)
 /* LTTng uses the number that this returns, since the tracker itself moves 0, 1 and 2. */
 int lttng_ust_add_fd_to_tracker(int fd)
 {
+    int shared = buffers_receive(fd);
+    if (shared >= 0)
+        return shared;
     fd = REAL(lttng_ust_add_fd_to_tracker)(move_up(fd));
     set_owner(fd, OWNER_TRACER);
     return fd;
@@ -107,6 +121,8 @@ int lttng_ust_add_fd_to_tracker(int fd)
 
 void lttng_ust_delete_fd_from_tracker(int fd)
 {
+    if (buffers_share(fd))
+        return;
     set_owner(fd, OWNER_JOB);
     REAL(lttng_ust_delete_fd_from_tracker)(fd);
 }
@@ -125,6 +141,11 @@ void lttng_ust_unlock_fd_tracker(void)
     thread_self.hidden--;
 }
 
+bool guard_holds(int fd)
+{
+    return owner_of(fd) == OWNER_TRACER;
+}
+
 bool guard_forbids(int fd)
 {
     return owner_of(fd) == OWNER_TRACER && !caller_is_tracer() && !thread_in_vfork_child();
@@ -141,7 +162,7 @@ int guard_close(int fd)
         errno = EBADF;
         return -1;
     }
-    if (guard_lost(fd))
+    if (guard_lost(fd) || (buffers_share(fd) && caller_is_tracer()))
         return 0;
     if (thread_self.unwinding)
         set_owner(fd, OWNER_JOB);
@@ -175,6 +196,28 @@ void guard_surrender(int fd)
     }
     process_traceable = false;
     set_owner(fd, OWNER_SURRENDERED);
+}
+
+static bool is_socket(int fd)
+{
+    struct stat status;
+    return REAL(syscall)(SYS_fstat, fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+/* LTTng still has the numbers, so they go to a descriptor through which nothing can be sent. */
+void guard_leave_connections(void)
+{
+    int dead_end = (int)lowest_guarded, highest = (int)highest_guarded;
+    while (dead_end <= highest && !(buffers_share(dead_end) && guard_holds(dead_end)))
+        dead_end++;
+    for (int fd = (int)lowest_guarded; fd <= highest; fd++) {
+        if (!guard_holds(fd) || buffers_share(fd) || !is_socket(fd))
+            continue;
+        if (dead_end > highest || REAL(dup3)(dead_end, fd, O_CLOEXEC) < 0) {
+            set_owner(fd, OWNER_SURRENDERED);
+            REAL(close)(fd);
+        }
+    }
 }
 
 void guard_hang_up(void)

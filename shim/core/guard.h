@@ -16,6 +16,8 @@ int guard_adopt(int fd);
 /* close, but to the job a guarded descriptor is not open. */
 int guard_close(int fd);
 
+bool guard_holds(int fd);
+
 /* Whether the caller is the job, and `fd` is the tracer's. */
 bool guard_forbids(int fd);
 
@@ -28,6 +30,9 @@ void guard_surrender(int fd);
 
 /* Whether the caller is the tracer, and `fd` has been surrendered. */
 bool guard_lost(int fd);
+
+/* In a child that keeps its parent's buffers: lets the daemons notice when the parent ends. */
+void guard_leave_connections(void);
 
 /* Tells the daemons that no thread listens to them any longer. */
 void guard_hang_up(void);

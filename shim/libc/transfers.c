@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "core/buffers.h"
 #include "core/guard.h"
 #include "libc/call.h"
 
@@ -58,10 +59,18 @@ static void synced(struct call *call, int result)
     call_finish(call);
 }
 
-#define MMAP_HOOK(name)                                                                           \
-    LIBC_HOOK(void *, name, (void *at, size_t size, int access, int flags, int fd, off_t offset), \
-              (at, size, access, flags, fd, offset), begin_mapping(#name, flags, fd),             \
-              mapped(&call, size, result))
+#define MMAP_HOOK(name)                                                                        \
+    SHIM_EXPORT void *name(void *at, size_t size, int access, int flags, int fd, off_t offset) \
+    {                                                                                          \
+        __typeof__(&(name)) real = REAL(name);                                                 \
+        flags = buffers_mapping_flags(fd, flags);                                              \
+        if (!thread_may_record())                                                              \
+            return real(at, size, access, flags, fd, offset);                                  \
+        struct call call = begin_mapping(#name, flags, fd);                                    \
+        void *address = real(at, size, access, flags, fd, offset);                             \
+        mapped(&call, size, address);                                                          \
+        return address;                                                                        \
+    }
 
 #define SYNC_HOOK(name) \
     LIBC_HOOK(int, name, (int fd), (fd), call_begin_on(fd), synced(&call, result))

@@ -19,11 +19,16 @@ $(BENCH_CALLS)-floor: tests/bench/calls.c $(BUILD)/lib/simgpu/libcuda.so.1
 	@mkdir -p $(@D)
 	$(BENCH_LINK) -DFLOOR -llttng-ust -ldl
 
-TEST_PROGRAMS += $(BENCH_CALLS)
+$(BUILD)/tests/bench/processes: tests/bench/processes.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_CFLAGS) $(LDFLAGS) -o $@ $<
+
+TEST_PROGRAMS += $(BENCH_CALLS) $(BUILD)/tests/bench/processes
 
 # PARTS picks rows, and STARTS says how often each job is started anew.
 .PHONY: bench
-bench: all frameworks $(BUILD)/tests/planted $(BENCH_CALLS) $(BENCH_CALLS)-floor
+bench: all frameworks $(BUILD)/tests/planted $(BENCH_CALLS) $(BENCH_CALLS)-floor \
+		$(BUILD)/tests/bench/processes
 	packaging/install-packages bench
 	packaging/python-environment '$(CACHE)/peers' packaging/requirements/peers.txt
 	python3 -B tests/bench/performance.py $(BUILD) $(PARTS) $(STARTS:%=--starts %)

@@ -8,9 +8,11 @@ from pathlib import Path
 import analyzer_cost
 import call_cost
 import job_cost
+import process_cost
 from bench import Bench
 
-PARTS = {part.__name__: part for part in job_cost.PARTS + call_cost.PARTS + analyzer_cost.PARTS}
+MODULES = job_cost, call_cost, process_cost, analyzer_cost
+PARTS = {part.__name__: part for module in MODULES for part in module.PARTS}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("build", type=Path)

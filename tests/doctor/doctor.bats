@@ -115,12 +115,10 @@ break_lttng() {
     fails descriptors 'hard limit' 'prlimit .*--nofile'
 }
 
-@test "a full temporary folder, a full /dev/shm and missing plugins" {
+@test "a full /dev/shm and missing plugins" {
     need_mount_namespace
     plugins=$(pkg-config --variable=libdir babeltrace2)/babeltrace2/plugins
-    run -1 unshare --mount sh -c 'mount -t tmpfs -o size=1m none "$TMPDIR" &&
-        mount -t tmpfs none "$1" && "$0" doctor' "$WHYIDLE" "$plugins"
-    fails buffers 'which has 1.* free' TMPDIR
+    run -1 unshare --mount sh -c 'mount -t tmpfs none "$1" && "$0" doctor' "$WHYIDLE" "$plugins"
     fails Babeltrace "'ctf' is missing" babeltrace2
     run -1 unshare --mount sh -c 'mount -t tmpfs -o size=64k none /dev/shm && "$0" doctor' "$WHYIDLE"
     fails buffers '/dev/shm is full' remount

@@ -1,4 +1,4 @@
-FAULT_PROGRAMS := $(addprefix $(BUILD)/tests/faults/,stress victim)
+FAULT_PROGRAMS := $(addprefix $(BUILD)/tests/faults/,crowd stress victim)
 TEST_PROGRAMS += $(FAULT_PROGRAMS)
 
 $(BUILD)/obj/tests/faults/%.o: tests/faults/%

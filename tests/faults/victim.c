@@ -46,7 +46,7 @@ static void suffer_in_event(int signal)
     FILE *maps = fopen("/proc/self/maps", "re");
     CHECK(maps);
     for (char line[1024], *rest; fgets(line, sizeof line, maps) && buffer_count < MOST_BUFFERS;) {
-        if (!strstr(line, "/events_"))
+        if (!strstr(line, "whyidle-buffer"))
             continue;
         buffers[buffer_count].begin = (char *)strtoul(line, &rest, 16);
         buffers[buffer_count].size =

@@ -66,7 +66,7 @@ has_process() {
 copy_product() {
     mkdir -p "$1/bin" "$1/lib"
     cp "$WHYIDLE" "$1/bin/whyidle"
-    cp "$SHIM" "$1/lib"
+    cp "$SHIM" "$BUILD_DIR/lib/libwhyidle-daemon.so" "$1/lib"
 }
 
 need_root() {

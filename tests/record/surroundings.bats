@@ -91,10 +91,10 @@ expect_untraced() {
         exit $status' - "$WHYIDLE"
 }
 
-@test "256 possible CPUs fit under a soft limit of 1,024 descriptors" {
+@test "256 possible CPUs fit under a hard limit of 1,024 descriptors" {
     need_mount_namespace
     echo 0-255 >possible
-    expect_traced run unshare --mount sh -c 'ulimit -Sn 1024 &&
+    expect_traced run unshare --mount sh -c 'ulimit -n 1024 &&
         mount --bind possible /sys/devices/system/cpu/possible && exec "$@"' - "$WHYIDLE"
 }
 
@@ -117,9 +117,9 @@ expect_untraced() {
     expect_untraced "did not reach the trace" tools/bin/whyidle
 }
 
-@test "buffers that do not fit are caught before the job starts" {
+@test "the buffers take no room in the temporary folder" {
     need_mount_namespace
-    expect_untraced "did not reach the trace" unshare --mount sh -c \
+    expect_traced run unshare --mount sh -c \
         'mount -t tmpfs -o size=1m none "$TMPDIR" && exec "$@"' - "$WHYIDLE"
 }
 

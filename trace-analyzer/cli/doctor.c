@@ -127,7 +127,7 @@ static bool check_machine(struct doctor *doctor)
     show(doctor, "LTTng tools", machine_check_tools());
     show(doctor, "shim", machine_check_shim());
     show(doctor, "descriptors", machine_check_descriptors());
-    show(doctor, "buffers", machine_check_buffers(doctor->scratch));
+    show(doctor, "buffers", machine_check_buffers());
     show(doctor, "daemon", doctor->failures ? skipped() : machine_check_daemon(doctor->scratch));
     show(doctor, "Babeltrace", machine_check_plugins());
     bool can_record = doctor->failures == 0;

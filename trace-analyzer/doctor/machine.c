@@ -20,7 +20,7 @@
 /* `lttng clear` came with 2.12. */
 #define OLDEST_LTTNG_MINOR 12
 
-/* The metadata's buffer, the error counters and the wait files. */
+/* LTTng's wait files, and the page that `record` shares with the job. */
 #define SHARED_MEMORY_BYTES (512 << 10)
 
 static char *install(const char *package)
@@ -85,13 +85,11 @@ struct check machine_check_shim(void)
 
 struct check machine_check_descriptors(void)
 {
-    unsigned cpus = budget_possible_cpus();
-    unsigned needed = budget_daemon_descriptors(cpus);
+    unsigned needed = budget_daemon_descriptors();
     if (budget_make_room_for_daemons(NULL))
-        return check_of(CHECK_OK, "the limit allows the %u that LTTng needs for %u CPUs", needed,
-                        cpus);
+        return check_of(CHECK_OK, "the limit allows the %u that LTTng needs", needed);
     return check_failed(check_as_root("prlimit --pid $$ --nofile=65536:65536"),
-                        "LTTng needs %u for %u CPUs, and the hard limit is lower", needed, cpus);
+                        "LTTng needs %u, and the hard limit is lower", needed);
 }
 
 struct check machine_check_plugins(void)
@@ -116,16 +114,9 @@ struct check machine_check_unwinder(void)
     return check;
 }
 
-struct check machine_check_buffers(const char *scratch)
+struct check machine_check_buffers(void)
 {
-    guint64 needed_bytes = budget_buffer_bytes(budget_possible_cpus());
-    g_autofree char *needed = text_bytes((double)needed_bytes);
-    g_autofree char *folder = g_path_get_dirname(scratch);
-    if (folder_free_bytes(scratch) < (int64_t)needed_bytes) {
-        g_autofree char *left = text_bytes((double)folder_free_bytes(scratch));
-        return check_failed(g_strdup("export TMPDIR=/var/tmp   # or another folder with room"),
-                            "they need %s in %s, which has %s free", needed, folder, left);
-    }
+    g_autofree char *needed = text_bytes((double)budget_buffer_bytes());
     bool created;
     g_autoptr(GError) error = NULL;
     bool usable = shared_memory_prepare(&created, &error);
@@ -138,7 +129,7 @@ struct check machine_check_buffers(const char *scratch)
         return check_failed(
             check_as_root("mount -o remount,rw,size=50% /dev/shm   # in Docker: --shm-size=1g"),
             "%s", usable ? "/dev/shm is full" : error->message);
-    return check_of(CHECK_OK, "%s fit in %s", needed, folder);
+    return check_of(CHECK_OK, "%s of memory, in %u buffers", needed, budget_buffers());
 }
 
 static char *mend_daemon(const char *failure)

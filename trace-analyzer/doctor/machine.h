@@ -11,7 +11,7 @@ struct check machine_check_plugins(void);
 struct check machine_check_unwinder(void);
 
 /* `scratch` comes from folder_new_temporary, and so lies where the buffers would. */
-struct check machine_check_buffers(const char *scratch);
+struct check machine_check_buffers(void);
 struct check machine_check_daemon(const char *scratch);
 
 #endif

@@ -1,4 +1,4 @@
-/* What tracing needs of this machine. LTTng keeps a buffer for every CPU that could ever exist. */
+/* What tracing needs of this machine. */
 #ifndef RECORD_BUDGET_H
 #define RECORD_BUDGET_H
 
@@ -6,11 +6,12 @@
 #include <stdbool.h>
 
 #define BUDGET_SUBBUFFERS 8
+#define BUDGET_SUBBUFFER_BYTES (1U << 20)
 
-unsigned budget_possible_cpus(void);
-unsigned budget_subbuffer_bytes(unsigned cpus);
-guint64 budget_buffer_bytes(unsigned cpus);
-unsigned budget_daemon_descriptors(unsigned cpus);
+/* A buffer for each CPU, up to a limit. Beyond that, CPUs share them. */
+unsigned budget_buffers(void);
+guint64 budget_buffer_bytes(void);
+unsigned budget_daemon_descriptors(void);
 
 /* Sets this process's descriptor limit for the daemons, or says that it is too low. */
 bool budget_make_room_for_daemons(GError **error);

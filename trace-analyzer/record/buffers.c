@@ -1,15 +1,19 @@
 #include "record/buffers.h"
 
-#include <fcntl.h>
-#include <fts.h>
+#include <errno.h>
 #include <lttng/ust-version.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/series.h"
 #include "model/packet.h"
+#include "record/budget.h"
+#include "whyidle/buffers.h"
 
 #define KNOWN_RELEASE (LTTNG_UST_MAJOR_VERSION == 2 && LTTNG_UST_MINOR_VERSION == 13)
 
@@ -56,6 +60,8 @@ struct buffer {
 
 struct buffers {
     GArray *all;
+    struct sockaddr_un address;
+    int listener;
 };
 
 /* One sub-buffer, in one lap round the ring. Its counters grow by its size in each lap. */
@@ -110,13 +116,14 @@ static bool is_as_expected(const struct buffer *buffer)
            interior->end_times.at == interior->deliveries.at + counters_bytes;
 }
 
-static void add_buffer(struct buffers *buffers, const char *path, size_t size_bytes)
+static void add_buffer(struct buffers *buffers, int fd)
 {
-    int fd = size_bytes >= 4096 ? open(path, O_RDWR | O_CLOEXEC) : -1;
-    if (fd < 0)
+    struct stat status;
+    /* The metadata's is smaller. */
+    if (fstat(fd, &status) != 0 || status.st_size < BUDGET_SUBBUFFER_BYTES)
         return;
+    size_t size_bytes = (size_t)status.st_size;
     char *map = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
     if (map == MAP_FAILED)
         return;
     struct buffer buffer = {map, size_bytes, g_memdup2(map, sizeof(struct chart))};
@@ -129,17 +136,52 @@ static void add_buffer(struct buffers *buffers, const char *path, size_t size_by
     munmap(map, size_bytes);
 }
 
-struct buffers *buffers_open(const char *folder)
+struct buffers *buffers_listen(const char *home, GError **error)
 {
     struct buffers *buffers = g_new(struct buffers, 1);
-    buffers->all = series_new(sizeof(struct buffer));
-    FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-    for (FTSENT *entry; walk && (entry = fts_read(walk));)
-        if (entry->fts_info == FTS_F && !g_str_has_prefix(entry->fts_name, "metadata"))
-            add_buffer(buffers, entry->fts_path, (size_t)entry->fts_statp->st_size);
-    if (walk)
-        fts_close(walk);
-    return buffers;
+    *buffers = (struct buffers){series_new(sizeof(struct buffer)),
+                                {AF_UNIX},
+                                socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+    struct sockaddr_un *address = &buffers->address;
+    g_snprintf(address->sun_path, sizeof address->sun_path, "%s/" WHYIDLE_BUFFERS_SOCKET, home);
+    if (buffers->listener >= 0 &&
+        bind(buffers->listener, (struct sockaddr *)address, sizeof *address) == 0 &&
+        listen(buffers->listener, SOMAXCONN) == 0)
+        return buffers;
+    error_set(error, "cannot listen at %s: %s", address->sun_path, g_strerror(errno));
+    buffers_free(buffers);
+    return NULL;
+}
+
+static int receive_descriptor(int sender)
+{
+    int fd = -1;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)];
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    if (recvmsg(sender, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) == 1 && CMSG_FIRSTHDR(&message))
+        memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof fd);
+    return fd;
+}
+
+bool buffers_collect(struct buffers *buffers, GError **error)
+{
+    unlink(buffers->address.sun_path);
+    bool any = false;
+    for (int sender; (sender = accept4(buffers->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        int fd = receive_descriptor(sender);
+        close(sender);
+        if (fd < 0)
+            continue;
+        any = true;
+        add_buffer(buffers, fd);
+        close(fd);
+    }
+    return any || error_set(error, "this LTTng made its buffers in a way that whyidle does not "
+                                   "know; use whyidle's wheel or tarball, which bring their own");
 }
 
 void buffers_free(struct buffers *buffers)
@@ -151,6 +193,8 @@ void buffers_free(struct buffers *buffers)
         munmap(buffer->map, buffer->map_bytes);
         g_free((void *)buffer->chart);
     }
+    if (buffers->listener >= 0)
+        close(buffers->listener);
     g_array_unref(buffers->all);
     g_free(buffers);
 }

@@ -1,7 +1,7 @@
 /*
- * LTTng's ring buffers, one for each CPU, seen from outside. A writer reserves room for an event
+ * LTTng's ring buffers, seen from outside. A writer reserves room for an event
  * and then commits it. If it dies in between, LTTng 2.13 waits for ever: that sub-buffer is never
- * written out, and every later event on that CPU is lost. So the keeper finishes the sub-buffer.
+ * written out, and every later event in that buffer is lost. So the keeper finishes the sub-buffer.
  */
 #ifndef RECORD_BUFFERS_H
 #define RECORD_BUFFERS_H
@@ -10,8 +10,11 @@
 
 struct buffers;
 
-/* Maps those below `folder`, leaving out any whose layout is not the one expected. */
-struct buffers *buffers_open(const char *folder);
+/* Before the daemon starts. Its consumer sends each buffer here as it makes it. */
+struct buffers *buffers_listen(const char *home, GError **error);
+
+/* Maps those that came, leaving out any whose layout is not the one expected, and takes no more. */
+bool buffers_collect(struct buffers *buffers, GError **error);
 void buffers_free(struct buffers *buffers);
 
 /* What lies in the sub-buffers that are being filled. */

@@ -11,16 +11,18 @@
 #include "record/budget.h"
 #include "record/environment.h"
 #include "record/evidence.h"
-#include "record/folder.h"
 #include "record/probe_job.h"
 #include "record/tool.h"
+#include "whyidle/buffers.h"
 
 #define SESSION "whyidle"
-#define BUFFER_FOLDER "buffers"
+#define PRELOAD_FILE "libwhyidle-daemon.so"
 #define TRACE_LINK "trace"
 
 /* Data and metadata both reach the disk this often, which bounds what a kill can lose. */
 #define SWITCH_TIMER "--switch-timer=200000"
+/* The consumer looks for full sub-buffers by itself, so the job needs no descriptor to wake it. */
+#define READ_TIMER "--read-timer=20000"
 
 #define ANSWER_SECONDS 30
 #define PROBE_ATTEMPTS 3
@@ -55,6 +57,14 @@ static char **tools_environment(const char *home)
         if (g_getenv(kept[i]))
             environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), TRUE);
     return installed_is_bundle() ? point_at_bundle(environment, home) : environment;
+}
+
+static char **add_preload(char **environment, const char *home)
+{
+    g_autofree char *library = g_build_filename(home, LIBRARY_LINK, PRELOAD_FILE, NULL);
+    g_autofree char *count = g_strdup_printf("%u", budget_buffers());
+    environment = g_environ_setenv(environment, "LD_PRELOAD", library, TRUE);
+    return g_environ_setenv(environment, WHYIDLE_BUFFERS_VARIABLE, count, TRUE);
 }
 
 static bool run_client(const struct daemon *daemon, const char *const *words, GError **error)
@@ -107,18 +117,12 @@ static bool add_link(const char *home, const char *name, const char *target, GEr
 
 static bool enable_events(const struct daemon *daemon, GError **error)
 {
-    /* The client shapes no channel without a look at this file, but the default one still works. */
-    if (access("/proc/meminfo", R_OK) != 0)
-        return LTTNG(daemon, error, "enable-event", "-u", "-s", SESSION, "whyidle:*");
-
     g_autofree char *count = g_strdup_printf("--num-subbuf=%d", BUDGET_SUBBUFFERS);
-    g_autofree char *size =
-        g_strdup_printf("--subbuf-size=%u", budget_subbuffer_bytes(budget_possible_cpus()));
-    /* The metadata's buffer is in /dev/shm whatever --shm-path says, so it stays small. */
+    g_autofree char *size = g_strdup_printf("--subbuf-size=%u", BUDGET_SUBBUFFER_BYTES);
     return LTTNG(daemon, error, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER,
                  "--num-subbuf=2", "--subbuf-size=64k", "metadata") &&
-           LTTNG(daemon, error, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER, "--discard",
-                 "--buffers-uid", count, size, "events") &&
+           LTTNG(daemon, error, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER, READ_TIMER,
+                 "--discard", "--buffers-uid", count, size, "events") &&
            LTTNG(daemon, error, "enable-event", "-u", "-s", SESSION, "-c", "events", "whyidle:*");
 }
 
@@ -126,8 +130,7 @@ static bool create_session(const struct daemon *daemon, GError **error)
 {
     /* Through the link, LTTng never has to parse or store the user's own path. */
     g_autofree char *output = g_strdup_printf("--set-url=file://%s/" TRACE_LINK, daemon->home);
-    g_autofree char *buffers = g_strdup_printf("--shm-path=%s/" BUFFER_FOLDER, daemon->home);
-    return LTTNG(daemon, error, "create", SESSION, output, buffers) && enable_events(daemon, error);
+    return LTTNG(daemon, error, "create", SESSION, output) && enable_events(daemon, error);
 }
 
 /* A process like the job's: the same user and the same shim. Returns its pid, or -1. */
@@ -137,7 +140,7 @@ static pid_t run_probe(const struct daemon *daemon, GError **error)
     const char *argv[] = {self, PROBE_JOB_OPTION, NULL};
     /* A sanitized whyidle would count what LTTng never frees. */
     g_auto(GStrv) environment =
-        g_environ_setenv(g_strdupv(daemon->environment), "ASAN_OPTIONS", "detect_leaks=0", TRUE);
+        g_environ_setenv(tools_environment(daemon->home), "ASAN_OPTIONS", "detect_leaks=0", TRUE);
     environment_add_tracing(&environment, daemon->home);
     struct tool probe = {argv, environment, daemon->tool_log, .as_caller = true};
     pid_t pid = tool_start(&probe, error);
@@ -181,31 +184,32 @@ static bool prove_events_flow(const struct daemon *daemon, const char *trace_fol
                      complaint, loader_complaint);
 }
 
+static bool can_read(const char *path, GError **error)
+{
+    return access(path, R_OK) == 0 ||
+           error_set(error, "cannot read whyidle's library %s: %s", path, g_strerror(errno));
+}
+
 struct daemon *daemon_start(const char *home, const char *trace_folder, GError **error)
 {
     g_autofree char *shim = installed_library(SHIM_FILE);
+    g_autofree char *preload = installed_library(PRELOAD_FILE);
     g_autofree char *libraries = g_path_get_dirname(shim);
-    if (access(shim, R_OK) != 0) {
-        error_set(error, "cannot read the shim %s: %s", shim, g_strerror(errno));
+    if (!can_read(shim, error) || !can_read(preload, error))
         return NULL;
-    }
     g_autoptr(Daemon) daemon = g_new0(struct daemon, 1);
     daemon->home = g_strdup(home);
     daemon->log = g_build_filename(home, "daemon.log", NULL);
     daemon->tool_log = g_build_filename(home, "tool.log", NULL);
-    daemon->environment = tools_environment(home);
+    daemon->environment = add_preload(tools_environment(home), home);
+    daemon->buffers = buffers_listen(home, error);
     bool recording =
-        budget_make_room_for_daemons(error) && add_link(home, LIBRARY_LINK, libraries, error) &&
+        daemon->buffers && budget_make_room_for_daemons(error) &&
+        add_link(home, LIBRARY_LINK, libraries, error) &&
         add_link(home, TRACE_LINK, trace_folder, error) && launch(daemon, error) &&
         create_session(daemon, error) && prove_events_flow(daemon, trace_folder, error) &&
-        LTTNG(daemon, error, "start", SESSION);
-    if (!recording)
-        return NULL;
-    /* Buffers travel as descriptors. Without names, their space comes back after any kill. */
-    g_autofree char *buffers = g_build_filename(home, BUFFER_FOLDER, NULL);
-    daemon->buffers = buffers_open(buffers);
-    folder_remove(buffers);
-    return g_steal_pointer(&daemon);
+        buffers_collect(daemon->buffers, error) && LTTNG(daemon, error, "start", SESSION);
+    return recording ? g_steal_pointer(&daemon) : NULL;
 }
 
 struct buffers *daemon_buffers(const struct daemon *daemon)

@@ -29,15 +29,6 @@ load ../faults
     reports run '.quality.complete and (.processes | length) > 1'
 }
 
-@test "with 256 CPUs and a hard limit of 1,024 descriptors, the job is traced or told why not" {
-    need_mount_namespace
-    echo 0-255 >possible
-    run -7 unshare --mount sh -c 'ulimit -n 1024 &&
-        mount --bind possible /sys/devices/system/cpu/possible && exec "$@"' - \
-        "$WHYIDLE" record --no-report -o run -- sh -c 'cat /dev/null; exit 7'
-    [[ $output == *untraced*"ulimit -Hn"* ]] || reports run '.processes | length > 1'
-}
-
 @test "windows work with CUPTI, time and again" {
     start_recording --no-report --device-times cupti --delay 0.5 --every 2 --for 0.6 -- "${TRAINER[@]}" steps=99999
     wait_until test -d run/trace/window-0002

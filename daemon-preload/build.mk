@@ -1,0 +1,9 @@
+PRODUCTS += $(BUILD)/lib/libwhyidle-daemon.so
+
+$(BUILD)/obj/daemon-preload/%.o: daemon-preload/%
+	@mkdir -p $(@D)
+	$(CC) $(BASE_CFLAGS) -fPIC -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -c $< -o $@
+
+$(BUILD)/lib/libwhyidle-daemon.so: $(BUILD)/obj/daemon-preload/preload.c.o
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared -o $@ $^ -ldl
