@@ -17,7 +17,7 @@ import compare
 from commands import Failure
 from compare import PROFILED_RANGE, TIMED_RANGE, Device, NotCompared, mean_ns, per_step
 from frameworks import Interpreter
-from outcome import Outcome, milliseconds
+from outcome import FAILED_TRACED, Outcome, milliseconds
 from runs import Job, NotRun, Run, Runs
 
 JOBS = Path(__file__).with_name("jobs")
@@ -100,7 +100,9 @@ class Sample:
             traced.append(again.step_ns())
         slowdown = min(traced) / min(untraced) - 1
         shown = "slowdown", f"{slowdown:+.1%}", f"{milliseconds(min(untraced))} untraced"
-        if slowdown > most >= min(traced) / max(untraced) - 1:
+        if math.isinf(most):
+            self.outcome.show(*shown)
+        elif slowdown > most >= min(traced) / max(untraced) - 1:
             self.outcome.show(*shown)
             spread = max(untraced) / min(untraced) - 1
             self.outcome.doubt = f"not compared: two untraced runs differ by {spread:.0%}"
@@ -113,10 +115,6 @@ def hold_against_profiler(sample: Sample, device: Device, profile: Path) -> None
     launches, idle = per_step(device, "kernels", "graph_launches"), compare.idle_percent(device)
     try:
         their_launches = compare.profiled_launches(profile)
-        try:
-            (profiled,) = compare.gpus(sample.runs.report(profile, PROFILED_RANGE))
-        except Failure as failure:
-            raise Failure(f"in torch.profiler's file, {failure}") from failure
     except NotCompared as reason:
         outcome.show("launches a step", f"{launches:g}")
         if sample.simulated:
@@ -125,6 +123,7 @@ def hold_against_profiler(sample: Sample, device: Device, profile: Path) -> None
             outcome.doubt = f"not compared: {reason}"
         return
     outcome.equal("launches a step", launches, their_launches, "torch.profiler")
+    (profiled,) = compare.gpus(sample.runs.report(profile, PROFILED_RANGE))
     theirs = compare.idle_percent(profiled)
     holds = abs(idle - theirs) <= IDLE_POINTS
     reference = f"{theirs:.1f}% torch.profiler"
@@ -134,13 +133,9 @@ def hold_against_profiler(sample: Sample, device: Device, profile: Path) -> None
 def hold_against_cupti(sample: Sample, job: Job, untraced: Run, marked: Device) -> None:
     """A run of its own, since CUPTI serves one tool. Its steps are longer, but not its kernels."""
     outcome = sample.outcome
-    try:
-        run = sample.runs.traced(job, "cupti", "--device-times", "cupti")
-        report = sample.runs.report(run.folder, TIMED_RANGE)
-        (device,) = compare.gpus(report)
-    except Failure as failure:
-        outcome.failure = f"FAILED with CUPTI: {failure}"
-        return
+    run = sample.runs.traced(job, "cupti", "--device-times", "cupti")
+    report = sample.runs.report(run.folder, TIMED_RANGE)
+    (device,) = compare.gpus(report)
     for warning in report["quality"]["warnings"]:
         outcome.remark(warning)
     if report["quality"]["device_times"] != "cupti":
@@ -172,8 +167,10 @@ def kernels(sample: Sample, replays_graphs: bool = False) -> None:
     if replays_graphs:
         graphs = per_step(profiled, "graph_launches")
         outcome.judge("graph launches a step", f"{graphs:g}", "1 or more", graphs >= 1)
-    hold_against_profiler(sample, profiled, profile)
-    hold_against_cupti(sample, job, untraced, timed)
+    with outcome.part("FAILED to read torch.profiler's file"):
+        hold_against_profiler(sample, profiled, profile)
+    with outcome.part("FAILED with CUPTI"):
+        hold_against_cupti(sample, job, untraced, timed)
     sample.hold_slowdown(job, (untraced, traced), HOST_BOUND_SLOWDOWN, "TOO SLOW")
 
 
@@ -238,7 +235,7 @@ def loader(sample: Sample) -> None:
     sample.hold_steps(before, device)
     sample.hold_verdict(device, "input.cpu")
     sites = [one["subject"] for one in device["evidence"] if one["kind"] == "site"]
-    named = Path(sites[0].split(" ")[0]).name if sites else "none"
+    named = sites[0].rpartition("/")[2] if sites else "none"
     outcome.judge("line blamed", named, "in loader_job.py", named.startswith("loader_job.py:"))
     sample.hold_slowdown(slow, (untraced, before), HOST_BOUND_SLOWDOWN, "TOO SLOW")
 
@@ -256,25 +253,29 @@ def hold_overlap(
     """With whichever source of device times whyidle chooses by itself."""
     untraced = sample.runs.untraced(job, f"{name}-untraced")
     traced = sample.runs.traced(job, name)
+    sample.hold_slowdown(job, (untraced, traced), most, "LOST OVERLAP")
     devices = sample.devices(traced, steps, count, markers=False)
     verdicts = sorted({device["verdict"] for device in devices})
     sample.outcome.judge(
         "verdict", ", ".join(verdicts), "any but unexplained", "unexplained" not in verdicts
     )
-    sample.hold_slowdown(job, (untraced, traced), most, "LOST OVERLAP")
     return untraced, devices
+
+
+def with_queues(count: int) -> str:
+    return f"{count} queue{'s' * (count > 1)}: "
 
 
 def overlap(sample: Sample) -> None:
     """Kernels of known length, on streams that share the card's hardware queues."""
     outcome = sample.outcome
     for streams, queues in (2, 1), (2, 8), (16, 8):
-        outcome.prefix = f"{streams} streams, {queues} queue{'s' * (queues > 1)}: "
         job = sample.selftest("overlap", str(streams), CUDA_DEVICE_MAX_CONNECTIONS=str(queues))
         name = f"{streams}-streams-{queues}-queues"
-        untraced, _ = hold_overlap(sample, job, name, OVERLAP_SLOWDOWN, 1, None)
-        if untraced.step_ns() > 0.9 * untraced.notes["serial_ns"]:
-            outcome.doubt = f"not compared: {outcome.prefix}nothing overlaps, even untraced"
+        with outcome.part(FAILED_TRACED, f"{streams} streams, {with_queues(queues)}"):
+            untraced, _ = hold_overlap(sample, job, name, OVERLAP_SLOWDOWN, 1, None)
+            if untraced.step_ns() > 0.9 * untraced.notes["serial_ns"]:
+                outcome.doubt = f"not compared: {outcome.prefix}nothing overlaps, even untraced"
 
 
 def nccl(sample: Sample) -> None:
@@ -285,12 +286,12 @@ def nccl(sample: Sample) -> None:
     if sample.simulated:
         outcome.remark("NCCL does not run on the simulated GPU, so gloo stood in for it.")
     for queues in 1, 8:
-        outcome.prefix = f"{queues} queue{'s' * (queues > 1)}: "
         job = sample.job("ddp_job.py", backend, CUDA_DEVICE_MAX_CONNECTIONS=str(queues))
-        _, devices = hold_overlap(sample, job, f"{queues}-queues", most, 2, TIMED_RANGE)
-        if backend == "nccl":
-            found = min(per_step(device, "collectives") for device in devices)
-            outcome.judge("collectives a step", f"{found:g}", "1 or more", found >= 1)
+        with outcome.part(FAILED_TRACED, with_queues(queues)):
+            _, devices = hold_overlap(sample, job, f"{queues}-queues", most, 2, TIMED_RANGE)
+            if backend == "nccl":
+                found = min(per_step(device, "collectives") for device in devices)
+                outcome.judge("collectives a step", f"{found:g}", "1 or more", found >= 1)
 
 
 def keras(sample: Sample) -> None:
@@ -319,12 +320,12 @@ SAMPLES: dict[str, Callable[[Sample], None]] = {
     "smoke": smoke,
     "transformer": kernels,
     "graphs": graphs,
+    "triton": compiled,
+    "compile": compiled,
     "loader": loader,
     "pageable": pageable,
-    "triton": compiled,
-    "nccl": nccl,
     "keras": keras,
-    "compile": compiled,
+    "nccl": nccl,
     "cudnn": kernels,
     "cublas": kernels,
 }

@@ -24,7 +24,7 @@ import frameworks
 from archive import SCRATCH_PREFIX, Anonymizer, Archive
 from checks import SAMPLES, Sample, Skipped
 from commands import PART_SECONDS, Commands, Failure, OutOfTime
-from outcome import Outcome, Row
+from outcome import FAILED_TRACED, Outcome, Row
 from runs import NotRun, Runs, prepare_environment
 
 TOTAL_SECONDS = 480.0
@@ -32,6 +32,14 @@ TOTAL_SECONDS = 480.0
 CLOSING_SHARE = 1 / 24
 
 PASSED, FAILED, BAD_USAGE, INCONCLUSIVE = range(4)
+
+
+def kernel_driver() -> str:
+    with contextlib.suppress(OSError):
+        text = Path("/proc/driver/nvidia/version").read_text(errors="replace")
+        if found := re.search(r" (\d{3,}\.[\d.]+) ", text):
+            return f", driver {found[1]}"
+    return ""
 
 
 @dataclass
@@ -98,15 +106,14 @@ class Check:
         outcome.doubt = ""
         try:
             sample = Sample(self.runs, outcome, next(found), next(found), self.is_simulated())
-            SAMPLES[outcome.sample](sample)
+            with outcome.part(FAILED_TRACED):
+                SAMPLES[outcome.sample](sample)
         except Skipped as reason:
             outcome.skipped = str(reason)
         except NotRun as reason:
             outcome.doubt = f"not run: {outcome.prefix}{reason}"
         except OutOfTime:
             outcome.doubt = f"not {'finished' if outcome.rows else 'run'}: the check's time was up"
-        except Failure as reason:
-            outcome.failure = f"FAILED when traced: {outcome.prefix}{reason}"
         except Exception as error:
             # A surprise in one sample must not cost the others their turn on a rented card.
             (folder / "check.log").write_text(traceback.format_exc(), errors="replace")
@@ -137,7 +144,7 @@ class Check:
             "date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
             "took": f"{time.monotonic() - self.begin:.0f} s",
             "machine": f"{platform.node()}, {platform.platform()}, {cores} cores",
-            "GPU": self.driver_line(),
+            "GPU": self.driver_line() + ("" if self.is_simulated() else kernel_driver()),
             "simulated": "yes" if self.is_simulated() else "no",
             **self.runs.versions,
             "whyidle": self.version,

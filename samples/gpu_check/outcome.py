@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from commands import Failure
+
 DISAGREES = "DISAGREES"
+FAILED_TRACED = "FAILED when traced"
 
 
 @dataclass
@@ -26,11 +31,20 @@ class Outcome:
     sample: str
     rows: list[Row] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    failure: str = ""  # a verdict in capitals, with its reason
+    failures: list[str] = field(default_factory=list)  # verdicts in capitals, with their reasons
     doubt: str = ""  # why some of it could not be judged
     skipped: str = ""  # what this machine lacks for it
     seconds: float = 0
     prefix: str = ""  # of the next figures, where a sample has several cases
+
+    @contextlib.contextmanager
+    def part(self, failed: str, prefix: str = "") -> Iterator[None]:
+        """A failure ends this part alone: the next may show what caused it."""
+        self.prefix = prefix
+        try:
+            yield
+        except Failure as reason:
+            self.failures.append(f"{failed}: {prefix}{reason}")
 
     def show(self, figure: str, found: str, reference: str = "") -> None:
         self.rows.append(Row(self.prefix + figure, found, reference))
@@ -60,7 +74,7 @@ class Outcome:
             self.remarks.append(text)
 
     def failed(self) -> bool:
-        return bool(self.failure) or any(row.fault for row in self.rows)
+        return bool(self.failures) or any(row.fault for row in self.rows)
 
     def agrees(self) -> bool:
         return not (self.failed() or self.doubt or self.skipped)
@@ -71,7 +85,7 @@ class Outcome:
             if row.fault:
                 faults.setdefault(row.fault, []).append(row.figure)
         parts = [f"{fault}: {'; '.join(figures)}" for fault, figures in faults.items()]
-        parts += [self.failure, self.doubt, self.skipped and f"skipped: {self.skipped}"]
+        parts += [*self.failures, self.doubt, self.skipped and f"skipped: {self.skipped}"]
         return "; ".join(filter(None, parts)) or "agrees"
 
 

@@ -79,7 +79,7 @@ def confined(cores: int) -> Iterator[None]:
 def prepare_environment(scratch: Path) -> None:
     for name in MISLEADING_VARIABLES:
         os.environ.pop(name, None)
-    # The untraced run compiles, and the others find it done. Nothing is left in the user's home.
+    # The untraced run compiles, and the others find it done.
     for name in "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "KERAS_HOME":
         os.environ[name] = str(scratch / name.lower())
     # A pool of compilers takes longer to start than these few kernels take to compile.

@@ -110,6 +110,12 @@ figures() {
     tar -xzOf gpu-check-recordings.tar.gz gpu-check/cublas/traced.log | grep -q Traceback
 }
 
+@test "a case that breaks does not cost the others their turn" {
+    BREAKS='{"overlap/2-streams-1-queues": "RuntimeError: CUDA error"}' run -1 gpu_check overlap
+    noted '^overlap +FAILED when traced: 2 streams, 1 queue: RuntimeError: CUDA error$'
+    noted '^  16 streams, 8 queues: slowdown .* ok$'
+}
+
 @test "the deadline ends the check, and blames nobody" {
     BREAKS='{"cublas/traced": "hang"}' run -3 gpu_check cublas,cudnn --seconds 2
     [ "$(grep -c "not run: the check's time was up" gpu-check.txt)" = 2 ]

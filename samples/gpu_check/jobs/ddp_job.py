@@ -13,16 +13,17 @@ import sys
 import tempfile
 import time
 
-import stepping
-import torch
-from torch import distributed, nn
-
 RANKS = 2
 STEPS = 40
 LOCAL = {"NCCL_SOCKET_IFNAME": "lo", "GLOO_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
 
 
 def train(notes: str, backend: str, store: str) -> None:
+    # Here, so that the launcher does not spend seconds on them.
+    import stepping
+    import torch
+    from torch import distributed, nn
+
     rank = int(os.environ["RANK"])
     stepping.require_gpu()
     torch.cuda.set_device(rank)
