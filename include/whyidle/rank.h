@@ -64,32 +64,55 @@ static inline struct whyidle_place whyidle_place_in_tf_config(const char *config
                                   chiefs + whyidle_tf_tasks(config, "\"worker\"")};
 }
 
+/*
+ * Kubeflow's RANK numbers the pods, while its WORLD_SIZE counts their processes. A launcher in the
+ * pod that sets RANK anew gives the pod's number only to a process whose LOCAL_RANK is 0.
+ */
+static inline struct whyidle_place whyidle_place_in_rank(void)
+{
+    struct whyidle_place place = {whyidle_number_in("RANK"), whyidle_number_in("WORLD_SIZE")};
+    int32_t pods = whyidle_number_in("PET_NNODES");
+    int32_t each = whyidle_number_in("PET_NPROC_PER_NODE");
+    if (each > 1 && place.world_size % each == 0 && (pods < 0 || pods == place.world_size / each) &&
+        place.rank == whyidle_number_in("PET_NODE_RANK") && whyidle_number_in("LOCAL_RANK") != 0)
+        place.world_size /= each;
+    return place;
+}
+
+/* A batch script runs once, as task 0 of no step, whatever its SLURM_NTASKS says. */
+static inline struct whyidle_place whyidle_place_in_slurm(void)
+{
+    int32_t task = whyidle_number_in("SLURM_PROCID");
+    int32_t in_step = whyidle_number_in("SLURM_STEP_NUM_TASKS");
+    if (in_step > task)
+        return (struct whyidle_place){task, in_step};
+    int32_t in_job = whyidle_number_in("SLURM_NTASKS");
+    return (struct whyidle_place){task > 0 || in_job == 1 ? task : -1, in_job};
+}
+
+static inline struct whyidle_place whyidle_place_in(const char *rank, const char *size)
+{
+    return (struct whyidle_place){whyidle_number_in(rank), whyidle_number_in(size)};
+}
+
 /* Launchers nest, as torchrun or mpirun does inside Slurm, so the innermost comes first. */
 static inline struct whyidle_place whyidle_place_from_environment(void)
 {
-    static const struct {
-        const char *rank, *size;
-        bool needs_size;
-    } launchers[] = {
-        {"RANK", "WORLD_SIZE"},
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"PMI_RANK", "PMI_SIZE", true},
-        {"TF_CONFIG"},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", true},
-        {"SLURM_PROCID", "SLURM_NTASKS"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"PMIX_RANK", "PMIX_SIZE"},
+    const struct whyidle_place pmi = whyidle_place_in("PMI_RANK", "PMI_SIZE");
+    const struct whyidle_place places[] = {
+        whyidle_place_in_rank(),
+        whyidle_place_in("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        {pmi.world_size > pmi.rank ? pmi.rank : -1, pmi.world_size},
+        whyidle_place_in_tf_config(getenv("TF_CONFIG")),
+        whyidle_place_in_slurm(),
+        pmi,
+        whyidle_place_in("PMIX_RANK", "PMIX_SIZE"),
     };
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        struct whyidle_place place =
-            launchers[i].size ? (struct whyidle_place){whyidle_number_in(launchers[i].rank),
-                                                       whyidle_number_in(launchers[i].size)}
-                              : whyidle_place_in_tf_config(getenv(launchers[i].rank));
-        if (place.world_size <= place.rank)
-            place.world_size = 0;
-        if (place.rank >= 0 && (place.world_size > 0 || !launchers[i].needs_size))
-            return place;
-    }
+    for (const struct whyidle_place *place = places;
+         place < places + sizeof places / sizeof *places; place++)
+        if (place->rank >= 0)
+            return (struct whyidle_place){place->rank,
+                                          place->world_size > place->rank ? place->world_size : 0};
     return (struct whyidle_place){-1, 0};
 }
 

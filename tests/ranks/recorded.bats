@@ -132,11 +132,54 @@ setup() {
 
 @test "processes that one task starts, and that inherit its rank, are numbered by pid" {
     make_data 100
-    RANK=0 WORLD_SIZE=2 with_slow_storage record_job run --simulate -- sh -c \
-        '"$@" --slow-rank 0 & echo $! >late.pid; "$@" && wait' - "$SAMPLE" --steps 8 --fault storage "$DATA"
+    RANK=1 WORLD_SIZE=2 with_slow_storage record_job run --simulate -- sh -c \
+        '"$@" --slow-rank 1 & echo $! >late.pid; "$@" && wait' - "$SAMPLE" --steps 8 --fault storage "$DATA"
     "$SANITIZED" report run --format json -o report.json
-    holds '[.ranks[].rank] == [0, 1] and .missing_ranks == [2, 3] and warns("order of their pids")'
+    holds '[.ranks[].rank] == [2, 3] and .missing_ranks == [0, 1] and warns("order of their pids")'
     holds "named == [[(.devices[] | select(.pid == $(<late.pid)).rank), \"input.open\"]]"
+}
+
+# spawn_two VARIABLE=VALUE...
+spawn_two() {
+    rm -rf run
+    record_job run --simulate -- env "$@" sh -c '"$@" & "$@" && wait' - "$SAMPLE" --steps 6 "$DATA"
+    "$SANITIZED" report run --format json -o report.json
+}
+
+@test "a world size that already counts the spawned processes is not multiplied by them" {
+    make_data 1
+    spawn_two RANK=0 WORLD_SIZE=2
+    holds '[.ranks[].rank] == [0, 1] and .world_size == 2 and .missing_ranks == []'
+    spawn_two RANK=1 WORLD_SIZE=4 PET_NODE_RANK=1 PET_NNODES=2 PET_NPROC_PER_NODE=2
+    holds '[.ranks[].rank] == [2, 3] and .world_size == 4 and .missing_ranks == [0, 1]'
+}
+
+@test "a batch script's variables do not make a distributed job" {
+    make_data 1
+    spawn_two SLURM_PROCID=0 SLURM_NTASKS=4
+    holds '[.ranks[].rank] == [0, 1] and .world_size == 2 and .missing_ranks == []'
+    SLURM_PROCID=0 SLURM_NTASKS=4 record_job alone --simulate -- "$SAMPLE" --steps 6 --exchange graph "$DATA"
+    "$SANITIZED" report alone --format json -o report.json
+    holds '.devices[0] | .steady.steps > 0 and (.world_size // 1) <= 1'
+}
+
+# tasks_under VARIABLE=VALUE... [WRAPPER...]
+# Prints the tasks on the node and their cores, as a run notes them.
+tasks_under() {
+    rm -rf run
+    env "$@" "$WHYIDLE" record --simulate --no-report -o run -- "$SAMPLE" --steps 4 "$DATA"
+    "$SANITIZED" report run --format json | jq -c '.host | [.node_tasks, .node_cores]'
+}
+
+@test "a task's run knows how many tasks share its node, and the cores that they have among them" {
+    local cores first
+    cores=$(env -u OMP_NUM_THREADS nproc)
+    first=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ {print $2}' /proc/self/status)
+    make_data 1
+    [[ $(tasks_under LOCAL_RANK=1 LOCAL_WORLD_SIZE=8 taskset -c "$first" timeout 60) == "[8,$cores]" ]]
+    [[ $(tasks_under SLURM_LOCALID=0 SLURM_NODEID=3 'SLURM_STEP_TASKS_PER_NODE=8(x3),6,2' \
+        SLURM_CPUS_ON_NODE=1) == '[6,1]' ]]
+    [[ $(tasks_under SLURM_LOCALID=0 SLURM_TASKS_PER_NODE=8 LOCAL_WORLD_SIZE=8) == '[null,null]' ]]
 }
 
 @test "ranks with no collectives are compared by their steps, and a killed one is named" {

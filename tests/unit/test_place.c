@@ -12,6 +12,8 @@
 #define TF_CLUSTER \
     "TF_CONFIG={\"cluster\": {\"chief\": [\"a:1\"], \"worker\": [\"b:1\", \"[::1]:1\"]}, "
 
+#define KUBEFLOW "WORLD_SIZE=16;PET_NNODES=2;PET_NPROC_PER_NODE=8;"
+
 static const struct {
     const char *variables; /* parted by semicolons */
     int rank, world_size;
@@ -26,6 +28,16 @@ static const struct {
     {"PMI_RANK=2;PMI_SIZE=4", 2, 4},
     {"PMIX_RANK=2", 2, 0},
     {"SLURM_PROCID=1;SLURM_NTASKS=16;SLURM_STEP_NUM_TASKS=2", 1, 2},
+    {"SLURM_PROCID=0;SLURM_NTASKS=4;SLURM_STEP_NUM_TASKS=4", 0, 4},
+    {"SLURM_PROCID=0;SLURM_NTASKS=4", -1, 0},
+    {"SLURM_PROCID=3;SLURM_NTASKS=4", 3, 4},
+    {"SLURM_STEP_NUM_TASKS=4", -1, 0},
+    {KUBEFLOW "RANK=1;PET_NODE_RANK=1", 1, 2},
+    {KUBEFLOW "RANK=0;PET_NODE_RANK=0;LOCAL_RANK=3", 0, 2},
+    {KUBEFLOW "RANK=0;PET_NODE_RANK=0;LOCAL_RANK=0", 0, 16},
+    {KUBEFLOW "RANK=9;PET_NODE_RANK=1;LOCAL_RANK=1", 9, 16},
+    {"WORLD_SIZE=8;PET_NNODES=8;PET_NPROC_PER_NODE=8;RANK=1;PET_NODE_RANK=1", 1, 8},
+    {"WORLD_SIZE=2;PET_NNODES=2;PET_NPROC_PER_NODE=auto;RANK=1;PET_NODE_RANK=1", 1, 2},
     {"SLURM_PROCID=1;SLURM_NTASKS=2;RANK=9;WORLD_SIZE=16", 9, 16},
     {"SLURM_PROCID=0;SLURM_NTASKS=2;OMPI_COMM_WORLD_RANK=5;OMPI_COMM_WORLD_SIZE=8", 5, 8},
     {TF_CLUSTER "\"task\": {\"type\": \"chief\", \"index\": 0}}", 0, 3},

@@ -220,6 +220,56 @@ static void workers_are_held_to_what_shared_memory_takes(void **state)
     assert_non_null(strstr(shortage, "/dev/shm"));
 }
 
+/* One run of a loader that 8 workers would fix, on `cores` of the 16 that its node's tasks have. */
+static struct result *task_among(int64_t tasks, int64_t cores)
+{
+    struct result *result =
+        result_of((struct job){.workers = 1, .cpu = 160, .compute = 20, .cores = 16, .step = 160});
+    struct host_context *host = &((struct device_result *)result->devices->pdata[0])->host;
+    host->node_tasks = tasks;
+    host->node_cores = 16;
+    host->cores = cores;
+    host->free_millicores = (cores - MAX(tasks * cores / 16, 1)) * 1000;
+    return result;
+}
+
+static double cores_of(const struct result *result)
+{
+    g_autoptr(Subject) subject = subject_new(result, result->devices->pdata[0], 0);
+    return subject->granted_cores;
+}
+
+static void tasks_that_are_recorded_apart_share_the_cores_that_they_have_in_common(void **state)
+{
+    g_autoptr(Result) alone = task_among(1, 16);
+    g_autoptr(Result) unbound = task_among(4, 16);
+    g_autoptr(Result) by_socket = task_among(4, 8);
+    g_autoptr(Result) bound = task_among(4, 4);
+    assert_float_equal(cores_of(alone), 16, 0.01);
+    assert_float_equal(cores_of(unbound), 4, 0.01);
+    assert_float_equal(cores_of(by_socket), 4, 0.01);
+    assert_float_equal(cores_of(bound), 4, 0.01);
+    assert_string_equal(find(counsel_for(unbound)->to_try, "more_workers")->title,
+                        "num_workers 1 -> 4");
+    ((struct device_result *)bound->devices->pdata[0])->host.quota_millicores = 8000;
+    assert_float_equal(cores_of(bound), 2, 0.01);
+}
+
+static void tasks_that_are_recorded_apart_share_memory(void **state)
+{
+    for (int64_t tasks = 1; tasks <= 4; tasks *= 4) {
+        g_autoptr(Result) result = task_among(tasks, 4);
+        struct device_result *device = result->devices->pdata[0];
+        device->steady.counters.h2d_bytes = (int64_t)8e6 * device->steady.steps;
+        device->host.shm_bytes = (int64_t)128e6;
+        g_autoptr(Subject) subject = subject_new(result, device, 0);
+        assert_int_equal(room_suffices(subject, &WITH(WORKERS, 4)), tasks == 1);
+        device->host.shm_bytes = (int64_t)64e9;
+        device->host.least_available_bytes = (int64_t)2e9;
+        assert_int_equal(room_suffices(subject, &WITH(WORKERS, 4)), tasks == 1);
+    }
+}
+
 static void a_healthy_job_is_left_alone(void **state)
 {
     g_autoptr(Result) result =
@@ -282,6 +332,8 @@ int main(void)
         cmocka_unit_test(the_least_change_comes_first_and_its_equals_are_marked),
         cmocka_unit_test(more_workers_do_not_help_on_full_cores),
         cmocka_unit_test(workers_are_held_to_what_shared_memory_takes),
+        cmocka_unit_test(tasks_that_are_recorded_apart_share_the_cores_that_they_have_in_common),
+        cmocka_unit_test(tasks_that_are_recorded_apart_share_memory),
         cmocka_unit_test(a_healthy_job_is_left_alone),
         cmocka_unit_test(a_run_that_the_replay_cannot_repeat_gets_no_prediction),
         cmocka_unit_test(a_long_run_keeps_a_bounded_sample_with_its_rare_stall),

@@ -14,6 +14,7 @@
 /* A replay that is off by less needs no other depth or order to explain it. */
 #define GOOD_FIT 0.05
 #define DEEPEST_POOL 64
+#define MOST_TASKS 4096
 
 static void list_demands(struct subject *subject)
 {
@@ -38,20 +39,34 @@ static void list_demands(struct subject *subject)
     }
 }
 
+/* With a run for each of the launcher's tasks, the others are taken to be like this one. */
+static guint count_tasks(const struct host_context *host)
+{
+    return host->observed ? (guint)CLAMP(host->node_tasks, 1, MOST_TASKS) : 1;
+}
+
+/* The trainers on this run's cores: a task may be bound to cores of its own, or to a socket. */
+static double count_neighbours(const struct subject *subject, const struct host_context *host)
+{
+    double tasks = count_tasks(host);
+    double overlap = (double)host->cores / (double)MAX(host->node_cores, host->cores);
+    return MAX(tasks * overlap, 1) * subject->trainers / tasks;
+}
+
 static void count_cores(struct subject *subject)
 {
-    guint trainers = subject->trainers;
     const struct host_context *host = &subject->device->host;
     subject->granted_cores = subject->cores = subject->bound_cores = UNLIMITED_CORES;
     if (!host->observed || host->cores <= 0)
         return;
     double used = subject->pipeline->job_cores;
-    double granted = (double)host->cores / trainers;
+    double neighbours = count_neighbours(subject, host);
+    double granted = (double)host->cores / neighbours;
     double usable = granted;
     if (host->free_millicores >= 0)
-        usable = used + (double)host->free_millicores / 1000 / trainers;
+        usable = used + (double)host->free_millicores / 1000 / neighbours;
     if (host->quota_millicores > 0)
-        granted = MIN(granted, (double)host->quota_millicores / 1000 / trainers);
+        granted = MIN(granted, (double)host->quota_millicores / 1000 / subject->trainers);
     subject->granted_cores = MAX(granted, used);
     subject->cores = CLAMP(usable, MIN(0.25, granted), subject->granted_cores);
     subject->lost_cores = subject->granted_cores - subject->cores;
@@ -182,7 +197,7 @@ struct subject *subject_new(const struct result *result, const struct device_res
         .workers = pipeline->kind == LOADER_UNSEEN ? recorded_workers : pipeline->workers,
         .depth = pipeline->depth,
         .in_order = pipeline->in_order,
-        .trainers = MAX(result->trainers, 1),
+        .trainers = MAX(result->trainers, 1) * count_tasks(&device->host),
         .handoff_slowdown = 1,
         .noise = noise_of(device),
     };

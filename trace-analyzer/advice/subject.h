@@ -24,7 +24,7 @@ struct subject {
     bool in_order;
     bool jostled; /* other programs take turns with the job's threads, however few those are */
 
-    guint trainers;       /* that share the machine */
+    guint trainers;       /* that share the machine, also those that were recorded apart */
     double granted_cores; /* by affinity and quota, shared out among the trainers */
     double lost_cores;    /* of those, to other programs */
     double cores;         /* what is left */

@@ -104,6 +104,10 @@ static void sum_job(const struct summing *summing)
         host->busy_millicores = NOT_OBSERVED;
     else if (host->cores > 0)
         host->free_millicores = MIN(rise_in(&idle, 1000), host->cores * 1000);
+    FOR_SAMPLES (summing->samples, tasks, tasks) {
+        host->node_tasks = tasks->count;
+        host->node_cores = tasks->cores;
+    }
     host->read_bytes = rise_in(&read, host->steady_ns);
     host->storage_bytes = rise_in(&storage, host->steady_ns);
 }

@@ -14,6 +14,7 @@
 #include "record/clock.h"
 #include "record/gpu_probe.h"
 #include "record/host_probe.h"
+#include "record/node_tasks.h"
 
 #define SHORTEST_PAUSE_NS MILLISECONDS(250)
 #define LONGEST_PAUSE_NS SECONDS(3600)
@@ -123,7 +124,9 @@ static bool create_file(const char *path)
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return false;
-    bool written = write(fd, SAMPLES_HEADER, strlen(SAMPLES_HEADER)) == strlen(SAMPLES_HEADER);
+    g_autoptr(GString) lines = g_string_new(SAMPLES_HEADER);
+    node_tasks_sample(clock_ns(CLOCK_MONOTONIC), lines);
+    bool written = write(fd, lines->str, lines->len) == (ssize_t)lines->len;
     close(fd);
     return written;
 }

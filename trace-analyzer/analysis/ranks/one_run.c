@@ -53,14 +53,20 @@ void one_run_number(struct result *result)
         int64_t rank, world_size;
     };
     g_autoptr(GArray) places = series_new(sizeof(struct place));
+    int ambiguous_size = 0;
     for (guint i = 0; i < result->devices->len; i++) {
         const struct device_result *device = device_at(result, i);
         g_autoptr(GArray) pids = siblings_of(result, device);
         int64_t local = (int64_t)series_first_after(pids, sizeof(int64_t), 0, device->pid) - 1;
+        /* A script that spawns its ranks may well have set WORLD_SIZE to their number. */
+        bool is_ambiguous = device->rank == 0 && device->world_size == (int)pids->len;
+        int64_t tasks = device->unranked ? 1 : is_ambiguous ? 0 : device->world_size;
         struct place place = {device->pid, (int64_t)device->rank * pids->len + local,
-                              (int64_t)(device->unranked ? 1 : device->world_size) * pids->len};
-        if (exchanges(device) && pids->len > 1 && MAX(place.rank, place.world_size) < G_MAXINT)
-            g_array_append_val(places, place);
+                              tasks * pids->len};
+        if (!exchanges(device) || pids->len < 2 || MAX(place.rank, place.world_size) >= G_MAXINT)
+            continue;
+        g_array_append_val(places, place);
+        ambiguous_size = is_ambiguous ? device->world_size : ambiguous_size;
     }
     for (guint i = 0; i < places->len; i++) {
         const struct place *place = AT(places, struct place, i);
@@ -69,6 +75,11 @@ void one_run_number(struct result *result)
     if (places->len > 0)
         quality_warn(&result->quality, "The launcher gave these processes no ranks of their own, "
                                        "so they are numbered in the order of their pids.");
+    if (ambiguous_size)
+        quality_warn(&result->quality,
+                     "The world size of %d may count these processes, or the job's nodes. If there "
+                     "are other nodes, give `whyidle merge` the runs of all.",
+                     ambiguous_size);
 }
 
 /* A capture that was not seen, or a graph that was built node by node, gives no notice. */
