@@ -27,7 +27,11 @@ static bool has_exit_key;
 static void emit_name(bool always)
 {
     char name[THREAD_NAME_SIZE] = "";
-    REAL(prctl)(PR_GET_NAME, name);
+    const char *known = hook_known_thread_name();
+    if (known)
+        strncpy(name, known, sizeof name - 1);
+    else
+        REAL(prctl)(PR_GET_NAME, name);
     if (!always && memcmp(name, emitted_name, sizeof name) == 0)
         return;
     memcpy(emitted_name, name, sizeof name);

@@ -129,6 +129,7 @@ struct search {
     const char *strings;
     uintptr_t bias;
     void *found;
+    size_t size;
 };
 
 static bool symbol_matches(struct search *search, uint32_t index)
@@ -138,6 +139,7 @@ static bool symbol_matches(struct search *search, uint32_t index)
         strcmp(search->strings + symbol->st_name, search->name) != 0)
         return false;
     search->found = (void *)(search->bias + symbol->st_value);
+    search->size = symbol->st_size;
     return true;
 }
 
@@ -191,7 +193,7 @@ static int search_all(struct dl_phdr_info *first, size_t size, void *search)
     return 1;
 }
 
-void *loaded_function(const char *name)
+static struct search search_for(const char *name)
 {
     /* dl_iterate_phdr is only there to hold the list still. A stuck list is still already. */
     struct search search = {.name = name};
@@ -199,5 +201,16 @@ void *loaded_function(const char *name)
         search_all(NULL, 0, &search);
     else
         dl_iterate_phdr(search_all, &search);
-    return search.found;
+    return search;
+}
+
+void *loaded_function(const char *name)
+{
+    return search_for(name).found;
+}
+
+struct extent loaded_function_extent(const char *name)
+{
+    struct search search = search_for(name);
+    return (struct extent){(uintptr_t)search.found, (uintptr_t)search.found + search.size};
 }

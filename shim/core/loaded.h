@@ -25,6 +25,7 @@ bool loaded_in_lttng(const void *address);
 
 /* A function exported by any object but the shim, whatever scope it was opened in; or NULL. */
 void *loaded_function(const char *name);
+struct extent loaded_function_extent(const char *name);
 
 /*
  * Keeps the job's threads out of dl_iterate_phdr for a moment; false if one is inside. Waiting for

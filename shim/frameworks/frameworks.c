@@ -51,6 +51,8 @@ void *frameworks_function(struct real_function *function)
         return address;
     address = loaded_function(function->name);
     function->address = address;
+    if (address && torch_is_loaded())
+        gloo_find();
     if (address && hook_enter()) {
         frameworks_check();
         hook_leave();

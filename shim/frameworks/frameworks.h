@@ -32,6 +32,9 @@ void *frameworks_function(struct real_function *function);
 void range_begin(struct range *range, enum whyidle_range_kind kind, const char *name);
 void range_end(struct range *range);
 
+/* Looks for gloo's functions, once PyTorch is loaded. */
+void gloo_find(void);
+
 /* For frameworks_check: whether the framework is loaded, and whether its hooks fit it. */
 bool torch_is_loaded(void);
 bool torch_is_known(void);

@@ -158,23 +158,70 @@ static uint32_t take_stack(bool with_native, uintptr_t thread_state)
     return id;
 }
 
-uint32_t hook_stack(void)
+/* What a thread was like before it began to unwind. */
+struct shield {
+    int saved_errno, cancel_state;
+    sigset_t signals;
+};
+
+/* Neither a signal handler nor cancellation may carry the lock away. */
+static bool shield_raise(struct shield *shield)
 {
     /* A signal handler's own stack may have no room for libunwind. */
     stack_t alternate;
     if (sigaltstack(NULL, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK)
-        return 0;
-    /* Neither a signal handler nor cancellation may carry the lock away. */
-    int saved_errno = errno, cancel_state;
-    sigset_t all, before;
+        return false;
+    shield->saved_errno = errno;
+    sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_sigmask(SIG_SETMASK, &all, &shield->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+    return true;
+}
+
+static void shield_lower(const struct shield *shield)
+{
+    pthread_setcancelstate(shield->cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &shield->signals, NULL);
+    errno = shield->saved_errno;
+}
+
+uint32_t hook_stack(void)
+{
+    struct shield shield;
+    if (!shield_raise(&shield))
+        return 0;
     uint32_t id = take_stack(true, python_thread_state());
-    pthread_setcancelstate(cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = saved_errno;
+    shield_lower(&shield);
     return id;
+}
+
+static bool find_caller(const struct extent *functions, int count, int *index)
+{
+    if (!loaded_list_reserve())
+        return false;
+    for (uint32_t frame = unwind_native(); frame-- > 0;)
+        for (int i = 0; i < count; i++)
+            if (extent_holds(functions[i], native[frame]))
+                *index = i;
+    loaded_list_release();
+    return true;
+}
+
+bool hook_find_caller(const struct extent *functions, int count, int *index)
+{
+    struct shield shield;
+    *index = -1;
+    if (!unwind || !loaded_list_usable())
+        return true;
+    if (!shield_raise(&shield))
+        return false;
+    bool locked = pthread_mutex_trylock(&lock) == 0;
+    bool read = locked && find_caller(functions, count, index);
+    if (locked)
+        pthread_mutex_unlock(&lock);
+    shield_lower(&shield);
+    return read;
 }
 
 uint32_t stacks_of_python_thread(uintptr_t thread_state)

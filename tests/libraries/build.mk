@@ -2,7 +2,8 @@
 .PHONY: libraries test-libraries
 libraries: frameworks
 	packaging/python-environment '$(CACHE)/libraries' packaging/requirements/libraries.txt '$(CACHE)/torch'
+	packaging/python-environment '$(CACHE)/old-torch' packaging/requirements/old-torch.txt
 	tests/libraries/fetch-model '$(CACHE)'
 
-test-libraries: all libraries
+test-libraries: all libraries $(BUILD)/tests/scorecard/libslowstorage.so
 	$(RUN_TESTS) tests/libraries
