@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/real.h"
+#include "core/secrets.h"
 #include "core/thread.h"
 
 enum {
@@ -158,6 +159,7 @@ static enum whyidle_file_kind emit_descriptor(int fd, const struct statx *status
     int domain = AF_UNSPEC;
     if (!S_ISSOCK(status->stx_mode)) {
         read_name(fd, name);
+        secrets_cut_url(name);
         event.kind = kind_of_file(status, name);
         event.size_bytes = (int64_t)status->stx_size;
     } else if (read_option(fd, SO_DOMAIN, &domain, sizeof domain) && domain == AF_UNIX) {
@@ -257,4 +259,5 @@ void descriptor_resolve_path(int directory, const char *path, char text[PATH_TEX
     }
     memcpy(text + used, path, length);
     text[used + length] = '\0';
+    secrets_cut_url(text);
 }

@@ -5,6 +5,7 @@
 
 #include "core/descriptors.h"
 #include "core/hook.h"
+#include "core/secrets.h"
 
 enum {
     MOST_IDLE_NS = 1000000,
@@ -103,9 +104,10 @@ int64_t fold_resume_wait(uint64_t object)
 
 void fold_hold_exec(const struct whyidle_exec_event *exec)
 {
-    size_t size = strlen(exec->path) + 1;
-    size_t kept = size < EXEC_PATH_BYTES ? size : EXEC_PATH_BYTES;
-    memcpy(held.exec_path, exec->path + size - kept, kept);
+    size_t length = secrets_safe_length(exec->path);
+    size_t kept = length < EXEC_PATH_BYTES ? length : EXEC_PATH_BYTES - 1;
+    memcpy(held.exec_path, exec->path + length - kept, kept);
+    held.exec_path[kept] = '\0';
     held.exec = *exec;
     held.exec.path = held.exec_path;
     held.what = HELD_EXEC;

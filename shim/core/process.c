@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/real.h"
+#include "core/secrets.h"
 #include "core/thread.h"
 #include "core/times.h"
 #include "whyidle/rank.h"
@@ -94,6 +95,7 @@ static void emit_process(void)
     static char executable[PATH_MAX];
     ssize_t length = readlink("/proc/self/exe", executable, sizeof executable - 1);
     executable[length > 0 ? length : 0] = '\0';
+    secrets_cut_url(executable);
     pid = getpid();
     if (!identity->born_ns)
         identity->born_ns = hook_now_ns();

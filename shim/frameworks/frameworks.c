@@ -5,6 +5,7 @@
 
 #include "core/loaded.h"
 #include "core/process.h"
+#include "core/secrets.h"
 #include "core/thread.h"
 #include "whyidle/env.h"
 
@@ -71,6 +72,7 @@ void range_begin(struct range *range, enum whyidle_range_kind kind, const char *
         length--;
     memcpy(range->name, name, length);
     range->name[length] = '\0';
+    secrets_cut_url(range->name);
     range->kind = kind;
     range->begin_ns = hook_begin_ns();
     hook_leave();

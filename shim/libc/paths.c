@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/descriptors.h"
+#include "core/secrets.h"
 #include "libc/call.h"
 #include "python/python.h"
 
@@ -17,6 +18,13 @@
 static const char *readable_path(const char *path, uint8_t error)
 {
     return !path || error == EFAULT || error == EINVAL || error == ENOSYS ? "" : path;
+}
+
+static void name_path(int directory, const char *path, uint8_t error, char text[PATH_TEXT_SIZE])
+{
+    descriptor_resolve_path(directory, path, text);
+    if (error == ENOENT || error == ENOTDIR || error == ENAMETOOLONG)
+        secrets_cut_missing(text, path);
 }
 
 static void emit_open(const struct call *call, const char *path, int flags, int fd, bool shared)
@@ -38,7 +46,8 @@ void call_opened(struct call *call, int directory, const char *path, int flags, 
         return;
     }
     char text[PATH_TEXT_SIZE];
-    descriptor_resolve_path(directory, readable_path(path, call_error(call, fd < 0)), text);
+    uint8_t error = call_error(call, fd < 0);
+    name_path(directory, readable_path(path, error), error, text);
     emit_open(call, text, flags, fd, false);
     call_finish(call);
 }
@@ -85,7 +94,7 @@ static void looked_up(struct call *call, int directory, const char *path, bool f
     bool by_descriptor = !*path && directory != AT_FDCWD;
     if (!by_descriptor || failed || call_duration_ns(call) >= QUICK_CALL_NS) {
         char text[PATH_TEXT_SIZE];
-        descriptor_resolve_path(directory, path, text);
+        name_path(directory, path, error, text);
         int fd = by_descriptor ? directory : -1;
         descriptor_describe(fd, &(int64_t){call->end_ns});
         uint32_t stack = call_stack(call);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/secrets.h"
 #include "python/layout.h"
 #include "python/lines.h"
 #include "python/peek.h"
@@ -105,6 +106,7 @@ const char *frames_text(const struct python_stack *stack)
             !read_string(peek_word(code + layout.code_name), name) ||
             !read_string(peek_word(code + layout.code_file), file))
             break;
+        secrets_cut_url(file);
         int length = snprintf(text + used, sizeof text - used, "%s%s\t%d\t%s", i ? "\n" : "", name,
                               lines_find(code, stack->frames[i].position), file);
         if (length < 0 || (size_t)length >= sizeof text - used)

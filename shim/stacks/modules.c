@@ -9,6 +9,7 @@
 #include "core/hook.h"
 #include "core/loaded.h"
 #include "core/process.h"
+#include "core/secrets.h"
 
 enum {
     MOST_MODULES = 1024,
@@ -71,6 +72,7 @@ static void emit_module(const struct dl_phdr_info *object, struct extent extent)
     } else {
         ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
         path[length > 0 ? length : 0] = '\0';
+        secrets_cut_url(path);
     }
     HOOK_EMIT(module, .begin = extent.begin, .end = extent.end, .bias = object->dlpi_addr,
               .build_id = build_id, .path = path);

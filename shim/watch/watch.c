@@ -12,6 +12,7 @@
 #include "core/own_threads.h"
 #include "core/process.h"
 #include "core/real.h"
+#include "core/secrets.h"
 #include "core/thread.h"
 #include "python/peek.h"
 #include "python/sampler.h"
@@ -78,6 +79,7 @@ static void peek_path(const char *path, char text[PATH_TEXT_SIZE])
         used += part;
     }
     text[used] = '\0';
+    secrets_cut_url(text);
 }
 
 static void report(const struct call_slot *slot, struct sighting *seen, int64_t now_ns)

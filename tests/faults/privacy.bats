@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What a run and a report give away.
 load faults
+load ../helpers/redaction
 
 @test "a run holds no file's contents and no variable's value" {
     echo contents-of-a-secret >file
@@ -8,6 +9,17 @@ load faults
     TOKEN=value-of-a-secret record_job run -- sh -c 'cat file >copy; echo $TOKEN | cat >>copy; env >>copy'
     grep -rqa /copy run/trace
     run -1 grep -rla of-a-secret run
+}
+
+@test "a run holds no token or password from the command line or a URL" {
+    TOKEN=hf_SECRET1 record_job run -- python3 "$BATS_TEST_DIRNAME/secret_job.py" \
+        --hf-token=hf_SECRET2 'SECRET3/with+SECRET4' postgres://user:SECRET5@db.invalid/name \
+        'https://store.invalid/a.tar?X-Amz-Signature=SECRET6' user:SECRET7@host/share \
+        "pipe:curl -H 'Authorization: Bearer SECRET8' s3://bucket/a.tar" '{"key":"SECRET9"}'
+    run -1 grep -raoE '[[:print:]]*SECRET[0-9]' run
+    grep -qx "command=python3 .*/secret_job.py [.][.][.]" run/run.ini
+    (($(count_events run stat 'path = ".*/postgres:/[.]{3}"') > 0))
+    (($(count_events run open 'path = ".*/file.bin[\\]?[?][.]{3}"') > 0))
 }
 
 @test "the daemon, its buffers and the run are closed to other users" {
@@ -28,22 +40,22 @@ load faults
     release_job
 }
 
-@test "--redact-paths takes the job's names out of every format, and changes no figure" {
-    mkdir secret-project
-    cd secret-project
-    cp "${TRAINER[0]}" secret-trainer
-    echo 'import subprocess, sys, time; time.sleep(0.01); subprocess.run(sys.argv[1:])' >secret.py
-    record_job "$PWD/run" --simulate -- python3 secret.py ./secret-trainer loader=1 load_sleep_us=30000 steps=8
-    "$WHYIDLE" report run --format json >plain.json
-    grep -q secret-project/samples.bin plain.json
-    local format
-    for format in text json html perfetto csv markdown; do
-        "$WHYIDLE" report run --format $format --redact-paths -o "shared.$format"
+@test "--redact-paths lets no part of a planted name into any format, and changes no diagnosis" {
+    local seed
+    for seed in ${SEEDS:-1 2}; do
+        mkdir "$SANDBOX/$seed"
+        cd "$SANDBOX/$seed"
+        "$WHYIDLE" record -o zqrun.zqext --simulate --redact-paths --summary shared.copy.json -- \
+            python3 "$BATS_TEST_DIRNAME/named_job.py" "$seed" "${TRAINER[0]}" \
+            loader=1 load_sleep_us=30000 steps=8 2>stderr
+        printf '%s\n' zqrun zqext samples.bin planted.c "${SANDBOX##*/}" "\"$HOSTNAME\"" >>planted
+        write_redacted zqrun.zqext
+        run -1 grep -oiFf planted shared.* zqrun.zqext/{report.html,summary.json}
+        grep -q 'the trace in zqrun.zqext keeps' stderr
+        same_diagnosis zqrun.zqext
+        (($(grep -oFf planted plain.json | sort -u | wc -l) > 3))
+        grep -q 'name[0-9]*[.]bin' redacted.json
     done
-    "$WHYIDLE" explain run --step 3 --redact-paths >shared.explain
-    run -1 grep -lE "secret|samples[.]bin|${SANDBOX##*/}|planted[.]c" shared.*
-    grep -q 'name[0-9]*[.]bin' shared.json
-    diff <(jq -e '.devices[0].steps' plain.json) <(jq '.devices[0].steps' shared.json)
 }
 
 @test "--redact-paths also hides the runs' names in a diff, and refuses a saved report" {
@@ -57,4 +69,16 @@ load faults
     "$WHYIDLE" report secret-a --format json -o saved.json
     run -2 "$WHYIDLE" diff saved.json secret-b --redact-paths
     [[ $output == *"saved report"* ]]
+}
+
+@test "redacted, ranks still show which of them share a node" {
+    local rank
+    for rank in 0 1 2; do
+        cp -r "$PROJECT_ROOT/tests/fixtures/run-format-1" "run$rank"
+        sed -i '/^node=/d' "run$rank/run.ini"
+        echo "node=secret-$((rank / 2))" >>"run$rank/run.ini"
+        "$WHYIDLE" report "run$rank" --redact-paths --format summary -o "$rank.json"
+    done
+    run -1 grep secret ./?.json
+    jq -se 'map(.node) | .[0] and .[0] == .[1] and .[1] != .[2]' ./?.json
 }

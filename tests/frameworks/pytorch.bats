@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # An ordinary ResNet-18 script, with the CUDA wheel of PyTorch, from `record` to the verdict.
 load ../e2e/report
+load ../helpers/redaction
 
 SCRIPT=$PROJECT_ROOT/samples/pytorch/resnet18_imagefolder.py
 
@@ -20,6 +21,8 @@ record_resnet() {
     matches_simulator 3
     holds '(gpu.verdict | startswith("input.")) and gpu.steps_from == "framework"'
     holds 'any(gpu.evidence[]; .kind == "function" and (.subject | test("PIL/|torchvision/")))'
+    same_diagnosis run
+    grep -qE 'PIL/|torchvision/' redacted.json
 }
 
 @test "the same is found without the framework's ranges and Python's frames" {

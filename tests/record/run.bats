@@ -53,7 +53,7 @@ teardown() {
     mkdir whyidle-run-1
     run -0 "$WHYIDLE" record --no-report cat -v /dev/null
     [[ $output == *whyidle-run-2* ]]
-    grep -qx 'command=cat -v /dev/null' whyidle-run-2/run.ini
+    grep -qx 'command=cat \.\.\.' whyidle-run-2/run.ini
 }
 
 @test "bad usage gives status 2 and no run" {

@@ -37,9 +37,9 @@ int report_run_to_stream(const char *run, FILE *stream);
 
 /*
  * What follows a recording: the run's summary, a copy of it at `copy` unless that is NULL, and with
- * `shows` the text report on standard error and the page.
+ * `shows` the text report on standard error and the page. `redacts` is --redact-paths.
  */
-int report_recorded_run(const char *run, const char *copy, bool shows);
+int report_recorded_run(const char *run, const char *copy, bool shows, bool redacts);
 
 /* The same for the text diff of two runs. */
 int diff_runs_to_stream(const char *before, const char *after, FILE *stream);

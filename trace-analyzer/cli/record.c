@@ -32,6 +32,9 @@ static const char usage[] =
     "      --device-times markers|cupti|inferred\n"
     "                    how device time is measured (default: markers). cupti is exact and\n"
     "                    sees inside graphs, but keeps the job's own profiler from the GPU\n"
+    "      --redact-paths\n"
+    "                    number the job's folders, files and peers in the report, the page\n"
+    "                    and the summary. The trace itself keeps their names\n"
     "      --no-report   only record; `whyidle report RUN` reads the run later\n\n"
     "For long jobs. TIME is like 30s, 5m or 2h, and SIZE like 500M or 2G:\n"
     "      --delay TIME     start recording that long after the job starts\n"
@@ -47,6 +50,7 @@ struct options {
     const char *device_times;
     bool simulate;
     bool no_report;
+    bool redact_paths;
     bool help;
     struct plan plan;
     char **job;
@@ -83,12 +87,19 @@ static bool read_plan_option(struct plan *plan, int key, const char *text, GErro
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
-        {"output", required_argument, NULL, 'o'},   {"summary", required_argument, NULL, 'S'},
-        {"simulate", no_argument, NULL, 's'},       {"device-times", required_argument, NULL, 'd'},
-        {"no-report", no_argument, NULL, 'n'},      {"delay", required_argument, NULL, 'D'},
-        {"for", required_argument, NULL, 'F'},      {"every", required_argument, NULL, 'E'},
-        {"max-size", required_argument, NULL, 'M'}, {"ring", required_argument, NULL, 'R'},
-        {"help", no_argument, NULL, 'h'},           {0},
+        {"output", required_argument, NULL, 'o'},
+        {"summary", required_argument, NULL, 'S'},
+        {"simulate", no_argument, NULL, 's'},
+        {"device-times", required_argument, NULL, 'd'},
+        {"no-report", no_argument, NULL, 'n'},
+        {"delay", required_argument, NULL, 'D'},
+        {"for", required_argument, NULL, 'F'},
+        {"every", required_argument, NULL, 'E'},
+        {"max-size", required_argument, NULL, 'M'},
+        {"ring", required_argument, NULL, 'R'},
+        {"redact-paths", no_argument, NULL, 'x'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     g_autoptr(GError) error = NULL;
     for (int word = optind, key; (key = getopt_long(argc, argv, "+:o:h", known, NULL)) != -1;
@@ -111,6 +122,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
             return !cli_fail("%s", error->message);
         options->simulate |= key == 's';
         options->no_report |= key == 'n';
+        options->redact_paths |= key == 'x';
         options->help |= key == 'h';
     }
     if (!plan_complete(&options->plan, &error))
@@ -132,16 +144,13 @@ static void hold_closed_streams(void)
         close(fd);
 }
 
-static char *quote_command(char **words)
+/* The program and its script. Any other word may be a token or a password, and none is needed. */
+static char *name_command(char **words)
 {
-    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_";
-    GString *command = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        bool is_plain = **word && !(*word)[strspn(*word, plain)];
-        g_autofree char *quoted = is_plain ? g_strdup(*word) : g_shell_quote(*word);
-        g_string_append_printf(command, "%s%s", word == words ? "" : " ", quoted);
-    }
-    return g_string_free(command, FALSE);
+    bool has_script = words[1] && g_file_test(words[1], G_FILE_TEST_IS_REGULAR);
+    bool has_more = words[1] && words[has_script ? 2 : 1];
+    return g_strconcat(words[0], has_script ? " " : "", has_script ? words[1] : "",
+                       has_more ? " ..." : "", NULL);
 }
 
 static void save_manifest(const struct manifest *manifest, const char *run)
@@ -208,7 +217,7 @@ static bool record_job(const char *run, struct job *job, const struct options *o
     g_autoptr(Manifest) manifest = g_new0(struct manifest, 1);
     manifest->format = WHYIDLE_TRACE_FORMAT;
     manifest->simulated = options->simulate;
-    manifest->command = quote_command(job->argv);
+    manifest->command = name_command(job->argv);
     manifest->node = g_strdup(g_get_host_name());
     manifest->windowed = plan_has_windows(&options->plan);
     struct keeper *keeper = start_tracing(run, &options->plan, job, manifest);
@@ -256,7 +265,7 @@ static void report(const char *run, const struct options *options)
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         g_autofree char *copy = options->summary ? name_for_task(options->summary) : NULL;
-        _exit(report_recorded_run(run, copy, !options->no_report));
+        _exit(report_recorded_run(run, copy, !options->no_report, options->redact_paths));
     }
     int status = 0;
     if (pid < 0 || (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && WIFSIGNALED(status)))
@@ -312,6 +321,10 @@ static int record(const struct options *options, struct job *job)
     job_unblock_signals(job);
     if (job->traced && (!options->no_report || options->summary))
         report(name, options);
+    if (job->traced && options->redact_paths)
+        cli_fail("the trace in %s keeps the job's names. Share its report.html or summary.json, or "
+                 "what `whyidle report --redact-paths` writes, and not the folder.",
+                 name);
     if (job->traced && !options->output)
         fprintf(stderr, "whyidle: the run is in %s\n", name);
     return job->exit_status;

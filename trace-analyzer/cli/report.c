@@ -90,14 +90,15 @@ int report_run_to_stream(const char *run, FILE *stream)
 
 /* Whole or not at all, and closed to other users like the rest of the run. */
 static bool save(const char *format_name, const struct result *result, const char *run,
-                 const char *path)
+                 const char *label, const char *path)
 {
     char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
         return false;
-    FORMAT_CHOOSE(formats, format_name, NULL)->write(result, &(struct report_target){stream, run});
+    FORMAT_CHOOSE(formats, format_name, NULL)
+        ->write(result, &(struct report_target){stream, label});
     g_autoptr(GError) error = NULL;
     bool saved = fclose(stream) == 0 &&
                  g_file_set_contents_full(path, text, (gssize)length,
@@ -109,29 +110,31 @@ static bool save(const char *format_name, const struct result *result, const cha
     return saved;
 }
 
-static void save_summaries(const struct result *result, const char *run, const char *copy)
+static void save_summaries(const struct result *result, const char *run, const char *label,
+                           const char *copy)
 {
     g_autofree char *own = g_build_filename(run, SUMMARY_FILE, NULL);
-    save("summary", result, run, own);
+    save("summary", result, run, label, own);
     if (!copy)
         return;
     g_autofree char *folder = g_path_get_dirname(copy);
     g_mkdir_with_parents(folder, 0777);
-    save("summary", result, run, copy);
+    save("summary", result, run, label, copy);
 }
 
-int report_recorded_run(const char *run, const char *copy, bool shows)
+int report_recorded_run(const char *run, const char *copy, bool shows, bool redacts)
 {
-    struct output output = output_on_stream(stderr, run);
-    g_autoptr(Result) result =
-        run_analyse(&(struct run_options){.analysis.detail.notable = shows}, run);
+    const struct run_options options = {.analysis.detail.notable = shows, .redact_paths = redacts};
+    const char *label = run_label(&options, run);
+    struct output output = output_on_stream(stderr, label);
+    g_autoptr(Result) result = run_analyse(&options, run);
     if (!result)
         return EXIT_BAD_INPUT;
     if (shows)
         report_text(result, &output.target);
-    save_summaries(result, run, copy);
+    save_summaries(result, run, label, copy);
     g_autofree char *path = g_build_filename(run, PAGE_FILE, NULL);
-    if (shows && save("html", result, run, path) && result->devices->len > 0)
+    if (shows && save("html", result, run, label, path) && result->devices->len > 0)
         terminal_line(&output.target, STYLE_PLAIN, "Timeline: %s", path);
     return output_close(&output, EXIT_DONE);
 }

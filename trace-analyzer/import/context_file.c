@@ -1,18 +1,23 @@
 #include "import/context_file.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "import/redact.h"
 #include "model/samples.h"
 
-static void redact_mounts(struct samples *samples)
+/* Redacted, a path differs as a file and as a folder, and a mount may be either. */
+static void add_redacted_mount(struct trace *trace, const struct mount_sample *mount)
 {
-    GArray *mounts = samples->of[SAMPLE_mount];
-    for (guint i = 0; i < mounts->len; i++) {
-        struct mount_sample *mount = &g_array_index(mounts, struct mount_sample, i);
-        g_autofree char *path = mount->path ? redact_path(mount->path) : NULL;
-        mount->path = path ? g_string_chunk_insert(samples->texts, path) : NULL;
-    }
+    g_autofree char *file = redact_path(mount->path);
+    g_autofree char *inside = g_build_filename(mount->path, ".", NULL);
+    g_autofree char *redacted = redact_path(inside);
+    g_autofree char *folder = g_path_get_dirname(redacted);
+    /* Whoever mounts a FUSE filesystem chooses the rest of its type. */
+    g_autofree char *type = g_strndup(mount->type, strcspn(mount->type, "."));
+    trace_add_mount(trace, folder, type);
+    if (strcmp(file, folder) != 0)
+        trace_add_mount(trace, file, type);
 }
 
 void context_file_read(const char *run_folder, struct trace *trace)
@@ -29,10 +34,13 @@ void context_file_read(const char *run_folder, struct trace *trace)
     trace->samples = samples_parse(text, length);
     if (!trace->samples)
         return;
-    if (trace->redacted)
-        redact_mounts(trace->samples);
-    FOR_SAMPLES (trace->samples, mount, mount)
-        if (mount->view == trace->samples->view && mount->type && mount->path &&
-            *mount->path == '/')
+    FOR_SAMPLES (trace->samples, mount, mount) {
+        if (mount->view != trace->samples->view || !mount->type || !mount->path ||
+            *mount->path != '/')
+            continue;
+        if (trace->redacted)
+            add_redacted_mount(trace, mount);
+        else
             trace_add_mount(trace, mount->path, mount->type);
+    }
 }

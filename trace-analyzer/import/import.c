@@ -10,6 +10,7 @@
 #include "import/ctf_reader.h"
 #include "import/kineto.h"
 #include "import/packed.h"
+#include "import/redact.h"
 #include "import/run_notes.h"
 #include "import/strays.h"
 
@@ -45,7 +46,8 @@ static bool read_manifest(const char *folder, struct trace *trace, struct ctf_sc
         return false;
     bool is_live = !manifest->finished && manifest_is_locked(folder);
     quality->simulated = manifest->simulated;
-    trace->node = trace->redacted ? NULL : g_strdup(manifest->node);
+    trace->node =
+        trace->redacted && manifest->node ? redact_node(manifest->node) : g_strdup(manifest->node);
     run_note_window(quality, manifest);
     run_note_end(quality, manifest, is_live);
     *scope = run_scope(manifest, is_live);

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "import/public_names.h"
 #include "import/symbols.h"
 
 /* Beyond this, names that are new share one number. */
 #define MAX_NAMES 2000000
-#define MAX_EXTENSION 5
 
 static guint number_of(const char *name)
 {
@@ -21,53 +21,52 @@ static guint number_of(const char *name)
     return number;
 }
 
-static bool is_python(const char *name)
+/* A folder has no extension: the second half of "first.last" must not pass for one. */
+static void append_name(GString *redacted, const char *name, bool is_last)
 {
-    return g_str_has_prefix(name, "python") &&
-           !name[strlen("python") + strspn(name + strlen("python"), "0123456789.")];
+    if (public_name(name)) {
+        g_string_append(redacted, name);
+        return;
+    }
+    struct public_parts parts = public_parts_of(name);
+    g_string_append_printf(redacted, "%sname%u%s%s%s", parts.prefix, number_of(name), parts.infix,
+                           parts.suffix, is_last ? public_extension(name) : "");
 }
 
-static bool is_common(const char *name)
+/* A private package is installed beside the well-known ones, and data may be kept in either. */
+static bool begins_public_code(char **names, guint index, const char *path)
 {
-    static const char *const names[] = {
-        "",    ".",   "..",  "bin", "dev", "etc", "home", "lib",  "mnt",  "opt",         "proc",
-        "run", "shm", "sys", "tmp", "usr", "var", "sh",   "bash", "null", "__pycache__", NULL};
-    return g_strv_contains(names, name) || is_python(name);
-}
-
-/* It tells code from data, and one format from another. */
-static const char *extension_of(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    if (strstr(name, ".so."))
-        return ".so";
-    size_t length = dot && dot != name ? strspn(dot + 1, G_CSET_a_2_z G_CSET_DIGITS) : 0;
-    return length && length <= MAX_EXTENSION && !dot[1 + length] ? dot : "";
-}
-
-/* Where an installed package or the standard library begins, or the end of the path. */
-static const char *public_part(const char *path)
-{
-    const char *found = strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/");
-    const char *standard = strstr(path, "/lib/python3.");
-    return standard && (!found || standard < found) ? standard : found ?: path + strlen(path);
+    return index > 0 && public_package(names[index]) &&
+           (!strcmp(names[index - 1], "site-packages") ||
+            !strcmp(names[index - 1], "dist-packages")) &&
+           (g_str_has_suffix(path, ".py") || g_str_has_suffix(path, ".so")) &&
+           !g_strv_contains((const char *const *)names + index, "..");
 }
 
 char *redact_path(const char *path)
 {
-    const char *kept = public_part(path);
-    g_autofree char *private = g_strndup(path, (size_t)(kept - path));
-    g_auto(GStrv) names = g_strsplit(private, "/", -1);
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
     GString *redacted = g_string_new(NULL);
-    for (char **name = names; *name; name++) {
-        g_string_append(redacted, name == names ? "" : "/");
-        if (is_common(*name))
-            g_string_append(redacted, *name);
+    bool is_public = false;
+    for (guint i = 0; names[i]; i++) {
+        g_string_append(redacted, i ? "/" : "");
+        is_public = is_public || begins_public_code(names, i, path);
+        if (is_public)
+            g_string_append(redacted, names[i]);
         else
-            g_string_append_printf(redacted, "name%u%s", number_of(*name),
-                                   name[1] ? "" : extension_of(*name));
+            append_name(redacted, names[i], !names[i + 1]);
     }
-    return g_string_free(g_string_append(redacted, kept), FALSE);
+    return g_string_free(redacted, FALSE);
+}
+
+char *redact_node(const char *name)
+{
+    g_autofree char *secret = NULL;
+    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &secret, NULL, NULL))
+        return g_strdup_printf("host%u", number_of(name));
+    g_autofree char *digest =
+        g_compute_hmac_for_string(G_CHECKSUM_SHA256, (guchar *)secret, strlen(secret), name, -1);
+    return g_strdup_printf("host-%.8s", digest);
 }
 
 static char *redact_pieces(const char *text, const char *separator, char *(*redact)(const char *))
@@ -81,14 +80,24 @@ static char *redact_pieces(const char *text, const char *separator, char *(*reda
     return g_strjoinv(separator, pieces);
 }
 
-/* "function\tline\tfile", where the file may be "<frozen os>". */
+/* Code that has no file goes by any name that the job gives it, in angle brackets. */
+static char *redact_source(const char *file)
+{
+    static const char *const known[] = {"<string>", "<stdin>", "<frozen importlib._bootstrap>",
+                                        "<frozen importlib._bootstrap_external>", NULL};
+    if (file[0] != '<')
+        return redact_path(file);
+    return g_strv_contains(known, file) ? g_strdup(file)
+                                        : g_strdup_printf("<name%u>", number_of(file));
+}
+
+/* "function\tline\tfile". */
 static char *redact_frame(const char *frame)
 {
     g_auto(GStrv) fields = g_strsplit(frame, "\t", 3);
     if (g_strv_length(fields) != 3)
         return g_strdup("");
-    bool is_file = fields[2][0] != '<' || strchr(fields[2], '/');
-    g_autofree char *file = is_file ? redact_path(fields[2]) : g_strdup(fields[2]);
+    g_autofree char *file = redact_source(fields[2]);
     return g_strjoin("\t", fields[0], fields[1], file, NULL);
 }
 
@@ -99,12 +108,23 @@ static char *redact_frames(const char *text)
 
 static char *redact_word(const char *word)
 {
-    return strchr(word, '/') ? redact_path(word) : g_strdup(word);
+    return strchr(word, '/') && strcmp(word, "I/O") != 0 ? redact_path(word) : g_strdup(word);
 }
 
 static char *redact_sentence(const char *text)
 {
     return redact_pieces(text, " ", redact_word);
+}
+
+/* The loader's complaints are "FILE: reason", and FILE may have spaces in it and no slash. */
+static char *redact_complaint(const char *text)
+{
+    const char *reason = g_strrstr(text, ": ");
+    if (!reason)
+        return strchr(text, '/') ? redact_path(text) : g_strdup(text);
+    g_autofree char *file = g_strndup(text, (size_t)(reason - text));
+    g_autofree char *redacted = redact_path(file);
+    return g_strconcat(redacted, strchr(reason, '/') ? "" : reason, NULL);
 }
 
 static char *redact_peer(const char *address)
@@ -115,11 +135,11 @@ static char *redact_peer(const char *address)
 /* A thread is named after its program or script, unless a framework has named it. */
 static char *redact_thread(const char *name)
 {
-    static const char *const prefixes[] = {"pt_", "tf_", "cuda", "whyidle-"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(name, prefixes[i]))
-            return g_strdup(name);
-    return redact_path(name);
+    const char *prefix = public_thread_prefix(name);
+    if (!*prefix)
+        return redact_path(name);
+    return name[strlen(prefix)] ? g_strdup_printf("%s-name%u", prefix, number_of(name))
+                                : g_strdup(name);
 }
 
 static char *replace(const char **text, char *(*redact)(const char *))
@@ -149,7 +169,9 @@ char *redact_event(struct ctf_event *event)
     case CTF_EVENT_stack:
         return replace(&event->as.stack.python, redact_frames);
     case CTF_EVENT_notice:
-        return replace(&event->as.notice.text, redact_sentence);
+        return replace(&event->as.notice.text, event->as.notice.kind == WHYIDLE_NOTICE_CUPTI_OFF
+                                                   ? redact_complaint
+                                                   : redact_sentence);
     case CTF_EVENT_thread:
         return replace(&event->as.thread.name, redact_thread);
     default:
@@ -157,13 +179,22 @@ char *redact_event(struct ctf_event *event)
     }
 }
 
+/* symbols_name gives "function (source:line)", "function (module)" or "module+0xaddress". */
 char *redact_address(const struct site *site)
 {
     g_autofree char *name = symbols_name(site);
-    const char *file = g_strrstr(name, " (");
-    if (file && g_str_has_suffix(name, ")"))
-        return g_strndup(name, (size_t)(file - name));
-    g_autofree char *module = g_path_get_basename(site->module);
-    g_autofree char *redacted = redact_path(module);
-    return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", redacted, site->address);
+    g_autofree char *path = redact_path(site->module);
+    g_autofree char *module = g_path_get_basename(path);
+    char *file = g_str_has_suffix(name, ")") ? strstr(name, " (") : NULL;
+    if (!file)
+        return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", module, site->address);
+    name[strlen(name) - 1] = '\0';
+    *file = '\0';
+    file += strlen(" (");
+    char *line = strrchr(file, ':');
+    if (!line || g_str_has_suffix(site->module, line))
+        return g_strdup_printf("%s (%s)", name, module);
+    *line++ = '\0';
+    g_autofree char *source = redact_path(file);
+    return g_strdup_printf("%s (%s:%s)", name, source, line);
 }
