@@ -41,14 +41,30 @@ def add(archive: zipfile.ZipFile, name: str, content: bytes, mode: int = 0o10064
     return [name, f"sha256={digest.decode()}", str(len(content))]
 
 
+def forwarding_source(library: Path) -> str:
+    """Defines the driver's functions, or a linker with --as-needed would drop the alias.
+
+    Each is found by its distance from one that nobody hooks: dlsym would come back to the alias.
+    """
+    listed = subprocess.check_output(["nm", "--dynamic", "--defined-only", library], text=True)
+    places = {name: int(place, 16) for place, name in re.findall(r"(\w+) T (\w+)", listed)}
+    origin = places.pop("cuGetExportTable")
+    return "void cuGetExportTable(void);\n" + "".join(
+        f"static void *to_{name}(void) {{ return (char *)cuGetExportTable + {place - origin}; }}\n"
+        f'void {name}(void) __attribute__((ifunc("to_{name}")));\n'
+        for name, place in places.items()
+    )
+
+
 def replace_links(tree: Path) -> None:
     """A wheel holds no links, and a copy of the simulated driver would be a second GPU."""
     (tree / "lib/libwhyidle.so").unlink(missing_ok=True)
     for link in [path for path in tree.rglob("*.so") if path.is_symlink()]:
         target = link.resolve()
         link.unlink()
-        alias = ["cc", "-shared", "-nostdlib", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
-        subprocess.run([*alias, str(target), "-o", str(link)], check=True)
+        alias = ["cc", "-shared", "-fPIC", "-nostdlib", "-Wl,--no-as-needed,-rpath,$ORIGIN"]
+        command = [*alias, str(target), "-x", "c", "-", "-o", str(link)]
+        subprocess.run(command, input=forwarding_source(target), text=True, check=True)
 
 
 def write(tree: Path, platform: str, folder: Path) -> Path:

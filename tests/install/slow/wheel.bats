@@ -104,6 +104,18 @@ gpu_check() {
     [ "$(grep -c 'skipped: Triton needs a C compiler' gpu-check.txt)" = 2 ]
 }
 
+@test "a program that links with -lcuda, as older Triton does, finds the one simulated GPU" {
+    local simulator=${WHYIDLE%/bin/*}/lib/whyidle/simgpu
+    cc -Wl,--as-needed,-z,now -x c - -L"$simulator" -lcuda -ldl -o job <<<'#include <dlfcn.h>
+        int cuInit(unsigned), (*count)(int *), cards;
+        int main(void) {
+            count = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDeviceGetCount");
+            return cuInit(0) || count(&cards) || cards != 1;
+        }'
+    LD_LIBRARY_PATH=$simulator ./job
+    record_job run --simulate -- ./job
+}
+
 @test "markers that are expensive fail it" {
     WHYIDLE_SIM_MARKER_DEVICE_US=500 gpu_check 1 --python "$TORCH_PYTHON" --samples overlap,transformer
     grep -qE '^overlap .*LOST OVERLAP: .*2 streams, 8 queues' gpu-check.txt
