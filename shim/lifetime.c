@@ -43,6 +43,7 @@ __attribute__((destructor)) static void shim_end(void)
     unseen_check_at_exit();
     if (hook_enter()) {
         frameworks_check();
+        python_check_at_exit();
         hook_leave();
     }
     process_exiting();

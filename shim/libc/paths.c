@@ -101,7 +101,7 @@ static void looked_up(struct call *call, int directory, const char *path, bool f
         HOOK_EMIT(stat, .begin_ns = call->begin_ns, .duration_ns = call_duration_ns(call), .fd = fd,
                   .error = error, .stack = stack, .path = text);
     }
-    python_between_calls();
+    python_between_calls(path);
     call_finish(call);
 }
 

@@ -1,11 +1,10 @@
 #include "python/collections.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "core/real.h"
 #include "core/thread.h"
+#include "python/python.h"
 
 enum {
     SHORTEST_COLLECTION_NS = 200000,
@@ -91,9 +90,9 @@ static int add_callback(void *unused)
 
 bool collections_init(void)
 {
-    none = real_dlsym(RTLD_DEFAULT, "_Py_NoneStruct");
+    none = python_symbol("_Py_NoneStruct");
     bool complete = none != NULL;
-#define FIND(type, name, ...) complete &= ((name) = real_dlsym(RTLD_DEFAULT, #name)) != NULL;
+#define FIND(type, name, ...) complete &= ((name) = python_symbol(#name)) != NULL;
     PYTHON_FUNCTIONS(FIND)
     start_due = complete;
     return complete;

@@ -1,11 +1,10 @@
 #include "python/layout.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/real.h"
 #include "python/peek.h"
+#include "python/python.h"
 
 /* From each release's headers, for 64-bit builds with a GIL. */
 /* clang-format off */
@@ -42,7 +41,7 @@ static bool text_is(uintptr_t address, const char *expected)
 
 static uintptr_t find_type(const char *symbol, const char *name)
 {
-    uintptr_t type = (uintptr_t)real_dlsym(RTLD_DEFAULT, symbol);
+    uintptr_t type = (uintptr_t)python_symbol(symbol);
     return type && text_is(peek_word(type + TYPE_NAME), name) ? type : 0;
 }
 
@@ -58,9 +57,9 @@ static int member_offset(uintptr_t type, const char *name)
 
 static bool find_frame_layout(void)
 {
-    const char *(*version_text)(void) = real_dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    const char *(*version_text)(void) = python_symbol("Py_GetVersion");
     /* Only builds with no GIL export the second name. */
-    if (!version_text || real_dlsym(RTLD_DEFAULT, "_Py_DecRefShared"))
+    if (!version_text || python_symbol("_Py_DecRefShared"))
         return false;
     const char *version = version_text();
     if (strncmp(version, "3.", 2) != 0)

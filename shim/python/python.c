@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 
 #include "core/loaded.h"
 #include "core/process.h"
@@ -13,26 +14,34 @@
 #include "python/sampler.h"
 #include "whyidle/env.h"
 
-static struct extent runtime;
-static void *(*this_thread_state)(void);
+#define THREAD_STATE "PyGILState_GetThisThreadState"
+
+static void *library = RTLD_DEFAULT;
+static atomic_bool found;
+static _Atomic uintptr_t runtime_begin, runtime_end;
+static void *(*_Atomic this_thread_state)(void);
 static const char *_Atomic frames_notice;
 static const char *_Atomic collections_notice;
+
+void *python_symbol(const char *name)
+{
+    return real_dlsym(library, name);
+}
 
 /* The GIL's two conditions are the only ones inside the interpreter's global state. */
 static void find_runtime(void)
 {
-    void *address = real_dlsym(RTLD_DEFAULT, "_PyRuntime");
+    void *address = python_symbol("_PyRuntime");
     Dl_info object;
     const ElfW(Sym) *symbol = NULL;
-    if (address && dladdr1(address, &object, (void **)&symbol, RTLD_DL_SYMENT) && symbol)
-        runtime = (struct extent){(uintptr_t)address, (uintptr_t)address + symbol->st_size};
+    if (!address || !dladdr1(address, &object, (void **)&symbol, RTLD_DL_SYMENT) || !symbol)
+        return;
+    runtime_begin = (uintptr_t)address;
+    runtime_end = (uintptr_t)address + symbol->st_size;
 }
 
-void python_init(void)
+static void study_interpreter(void)
 {
-    peek_init();
-    if (!real_dlsym(RTLD_DEFAULT, "Py_GetVersion"))
-        return;
     find_runtime();
     if (!process_wants(WHYIDLE_ENV_PYTHON_FRAMES)) {
         frames_notice = "Python frames and garbage collection (" WHYIDLE_ENV_PYTHON_FRAMES " is 0)";
@@ -40,19 +49,62 @@ void python_init(void)
     }
     frames_notice = layout_find();
     if (!frames_notice)
-        this_thread_state = real_dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+        this_thread_state = python_symbol(THREAD_STATE);
     if (!layout_version_known() || !collections_init())
         collections_notice = "Python's garbage collection (an unknown interpreter)";
 }
 
+void python_init(void)
+{
+    peek_init();
+    found = python_symbol("Py_GetVersion") != NULL;
+    if (found)
+        study_interpreter();
+}
+
+/*
+ * For an interpreter that came through dlopen. This thread must be running it: it may then take the
+ * loader's lock, as any import does. The library stays loaded, since the shim now calls into it.
+ */
+static void look_again(void)
+{
+    void *(*thread_state)(void) = loaded_function(THREAD_STATE);
+    Dl_info object;
+    if (!thread_state || !thread_state() || !dladdr(thread_state, &object) ||
+        atomic_exchange(&found, true))
+        return;
+    library = loaded_list_usable() ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (library)
+        study_interpreter();
+    else
+        found = false;
+}
+
+/* To search the loaded objects takes a lock, so only a hint or a new window is worth it. */
+static bool is_worth_a_look(const char *path)
+{
+    static _Atomic uint32_t looked_epoch;
+    return strstr(path, "/encodings") || strstr(path, "python3") || strstr(path, ".zip") ||
+           (looked_epoch != process_epoch() &&
+            atomic_exchange(&looked_epoch, process_epoch()) != process_epoch() &&
+            window_opened_ns());
+}
+
+void python_check_at_exit(void)
+{
+    if (!found && loaded_function(THREAD_STATE))
+        HOOK_EMIT(notice, .kind = WHYIDLE_NOTICE_NOT_OBSERVED,
+                  .text = "Python frames (the interpreter was loaded late, and not seen to start)");
+}
+
 bool python_is_present(void)
 {
-    return runtime.begin != 0;
+    return runtime_end != 0;
 }
 
 bool python_is_gil(const void *condition)
 {
-    return extent_holds(runtime, (uintptr_t)condition);
+    return extent_holds((struct extent){runtime_begin, runtime_end}, (uintptr_t)condition);
 }
 
 uintptr_t python_thread_state(void)
@@ -77,8 +129,10 @@ static void tell_once(const char *_Atomic *notice)
         HOOK_EMIT(notice, .kind = WHYIDLE_NOTICE_NOT_OBSERVED, .text = text);
 }
 
-void python_between_calls(void)
+void python_between_calls(const char *path)
 {
+    if (!found && is_worth_a_look(path))
+        look_again();
     tell_once(&frames_notice);
     tell_once(&collections_notice);
     collections_start();

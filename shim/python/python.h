@@ -7,6 +7,9 @@
 
 void python_init(void);
 
+/* From the interpreter, in whatever scope it was opened; or NULL. */
+void *python_symbol(const char *name);
+
 bool python_is_present(void);
 bool python_is_gil(const void *condition);
 
@@ -16,7 +19,13 @@ uintptr_t python_thread_state(void);
 /* The calling thread has just taken or dropped the GIL. */
 void python_gil_changed_hands(void);
 
-/* A moment at which the thread holds none of the interpreter's inner locks. Only while claimed. */
-void python_between_calls(void);
+/*
+ * The thread has just looked `path` up, so it holds none of the interpreter's inner locks. This
+ * also finds an interpreter that was loaded with dlopen. Only while claimed, as is the next.
+ */
+void python_between_calls(const char *path);
+
+/* Emits a notice if there is an interpreter that was never found. */
+void python_check_at_exit(void);
 
 #endif

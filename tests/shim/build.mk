@@ -1,5 +1,5 @@
 SHIM_WORKLOADS := $(addprefix $(BUILD)/tests/shim/,files waits processes hazards)
-TEST_PROGRAMS += $(SHIM_WORKLOADS) $(BUILD)/tests/shim/libneighbour.so
+TEST_PROGRAMS += $(SHIM_WORKLOADS) $(addprefix $(BUILD)/tests/shim/,libneighbour.so embedder)
 
 # The workloads name each libc function that they mean, so the compiler must not pick another.
 $(BUILD)/obj/tests/shim/%.o: tests/shim/%.c
@@ -10,6 +10,10 @@ $(SHIM_WORKLOADS): $(BUILD)/tests/shim/%: $(BUILD)/obj/tests/shim/%.o \
 		$(BUILD)/obj/tests/shim/workload.o
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -Wl,--export-dynamic-symbol=sched_getcpu -o $@ $^ -ldl -pthread
+
+$(BUILD)/tests/shim/embedder: $(BUILD)/obj/tests/shim/embedder.o
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -o $@ $^ -ldl
 
 $(BUILD)/tests/shim/libneighbour.so: $(BUILD)/obj/tests/shim/neighbour.o
 	@mkdir -p $(@D)

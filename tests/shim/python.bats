@@ -14,6 +14,14 @@ JOB=$BATS_TEST_DIRNAME/python_job.py
     done
 }
 
+@test "the same for an interpreter that is loaded with dlopen" {
+    local python library
+    read -r python library < <(python3 -Ic 'import sys, sysconfig
+print(sys.executable, "/".join(sysconfig.get_config_vars("LIBDIR", "INSTSONAME")))')
+    [[ $library == *.so* && -f $library ]] || skip "python3 has no shared library"
+    check_job "$BUILD_DIR/tests/shim/embedder" "$library" "$python" -B "$JOB" interpreter
+}
+
 @test "workers are followed under fork, spawn and forkserver" {
     check_job python3 -B "$JOB" workers
 }
