@@ -49,9 +49,12 @@ def torch_job():
     if torch.version.cuda:
         with torch.cuda.nvtx.range("outer"), torch.cuda.nvtx.range("inner"):
             time.sleep(0.002)
+        with torch.cuda.nvtx.range("https://user:password@store.invalid/a.tar"):
+            pass
     if torch.version.cuda and HOOKS_ON:
         expect("next range kind=user name=inner duration_ns>1999999", os.getpid())
         expect("next range kind=user name=outer", os.getpid())
+        expect("next range kind=user name=https:/...", os.getpid())
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         optimizer.step()
     assert any(event.name.startswith("Optimizer.step") for event in profile.events())
