@@ -107,8 +107,11 @@ int shm_open(const char *name, int flags, mode_t mode)
     if (strncmp(name, "/shm-", strlen("/shm-")) != 0)
         return NEXT(shm_open)(name, flags, mode);
     int fd = memfd_create("whyidle-buffer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int seals = WHYIDLE_BUFFER_SEAL;
+    if (!dlsym(RTLD_DEFAULT, "lttng_ust_ctl_fixup_stalled_stream"))
+        seals |= WHYIDLE_OWNERLESS_SEAL;
     if (fd < 0 || !strstr(name, "consumer") || !hand_to_keeper(fd) ||
-        fcntl(fd, F_ADD_SEALS, WHYIDLE_BUFFER_SEALS) == 0)
+        fcntl(fd, F_ADD_SEALS, seals) == 0)
         return fd;
     close(fd);
     return -1;

@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 
+#include "core/daemons.h"
 #include "core/fork.h"
 #include "core/process.h"
 #include "core/real.h"
@@ -23,6 +24,7 @@ __attribute__((constructor)) static void shim_start(void)
     tracepoint_disable_destructors();
     real_resolve_all();
     window_init();
+    daemons_init();
     process_init();
     thread_init();
     times_init();

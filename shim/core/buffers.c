@@ -20,7 +20,7 @@ static atomic_int memory_fd = -1;
 static atomic_int wakeup_fd = -1;
 
 static atomic_uint buffer_count;
-static atomic_bool memory_is_records;
+static atomic_bool memory_is_records, ownerless;
 
 /* Each daemon has its own listening thread. */
 static SHIM_THREAD_LOCAL unsigned buffers_in_a_row;
@@ -33,8 +33,9 @@ static int buffer_of_cpu(void)
     return cpu < 0 ? 0 : (int)((unsigned)cpu % count);
 }
 
-static void count_buffer(void)
+static void count_buffer(int seals)
 {
+    ownerless = seals & WHYIDLE_OWNERLESS_SEAL;
     if (++buffers_in_a_row > buffer_count)
         buffer_count = buffers_in_a_row;
     lttng_ust_getcpu_override(buffer_of_cpu);
@@ -57,11 +58,12 @@ int buffers_receive(int fd)
     struct stat status = {0};
     REAL(syscall)(SYS_fstat, fd, &status);
     bool is_wakeup = expects_wakeup && S_ISFIFO(status.st_mode);
-    expects_wakeup = S_ISREG(status.st_mode) && fcntl(fd, F_GET_SEALS) == WHYIDLE_BUFFER_SEALS;
+    int seals = S_ISREG(status.st_mode) ? fcntl(fd, F_GET_SEALS) : 0;
+    expects_wakeup = (seals & ~WHYIDLE_OWNERLESS_SEAL) == WHYIDLE_BUFFER_SEAL;
     if (is_wakeup)
         return share(&wakeup_fd, fd);
     if (expects_wakeup)
-        count_buffer();
+        count_buffer(seals);
     else
         buffers_in_a_row = 0;
     if (!expects_wakeup && !(S_ISREG(status.st_mode) && status.st_nlink == 0))
@@ -81,9 +83,9 @@ int buffers_mapping_flags(int fd, int flags)
     return fd == memory_fd && memory_is_records && guard_holds(fd) ? flags & ~MAP_POPULATE : flags;
 }
 
-bool buffers_are_records(void)
+bool buffers_can_be_inherited(void)
 {
-    return buffer_count > 0;
+    return ownerless;
 }
 
 bool buffers_are_abandoned(void)

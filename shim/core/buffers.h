@@ -19,8 +19,8 @@ bool buffers_share(int fd);
 /* The flags with which LTTng's mmap of `fd` is really made. */
 int buffers_mapping_flags(int fd, int flags);
 
-/* Whether this process writes to `record`'s buffers, which any of its children may share. */
-bool buffers_are_records(void);
+/* Whether they are `record`'s, and a forked child may write to them as it finds them. */
+bool buffers_can_be_inherited(void);
 
 /* Whether `record`'s consumer is gone. It tells a child that has no connection of its own. */
 bool buffers_are_abandoned(void);

@@ -7,7 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "core/daemons.h"
 #include "core/descriptors.h"
+#include "core/loaded.h"
 #include "libc/call.h"
 
 static void poll_ended(struct call *call, int ready_fd, int result)
@@ -96,6 +98,16 @@ static void slept(struct call *call, bool in_full)
                           .kind = WHYIDLE_WAIT_SLEEP, .fd = -1, .timed_out = in_full});
 }
 
+SHIM_EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
+{
+    if (loaded_in_lttng(__builtin_return_address(0)))
+        return daemons_connect(fd, address.__sockaddr__, length);
+    struct call call = call_begin();
+    int result = REAL(connect)(fd, address, length);
+    connected(&call, fd);
+    return result;
+}
+
 #define WAIT_HOOK(name, parameters, arguments, end) \
     LIBC_HOOK(int, name, parameters, arguments, call_begin(), end)
 
@@ -134,8 +146,6 @@ WAIT_HOOK(clock_nanosleep,
 WAIT_HOOK(usleep, (useconds_t time), (time), slept(&call, result == 0))
 LIBC_HOOK(unsigned, sleep, (unsigned time), (time), call_begin(), slept(&call, result == 0))
 
-WAIT_HOOK(connect, (int fd, __CONST_SOCKADDR_ARG address, socklen_t length), (fd, address, length),
-          connected(&call, fd))
 WAIT_HOOK(accept, (int fd, __SOCKADDR_ARG address, socklen_t *length), (fd, address, length),
           connected(&call, result))
 WAIT_HOOK(accept4, (int fd, __SOCKADDR_ARG address, socklen_t *length, int flags),

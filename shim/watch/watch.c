@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/buffers.h"
 #include "core/calls.h"
 #include "core/descriptors.h"
 #include "core/own_threads.h"
@@ -142,6 +143,8 @@ static void *run(void *unused)
             memset(sightings, 0, sizeof sightings);
         bool recording = lttng_ust_tracepoint_enabled(whyidle, process);
         window_follow_session(recording);
+        if (recording && buffers_are_abandoned())
+            process_traceable = false;
         if (!recording || !window_number() || !process_traceable)
             continue;
         /* An idle process is announced too, so that its children have a parent. */

@@ -15,6 +15,7 @@
 #include "record/folder.h"
 #include "record/job.h"
 #include "record/keeper.h"
+#include "record/own_daemon.h"
 #include "record/pattern.h"
 #include "whyidle/env.h"
 #include "whyidle/events.h"
@@ -168,6 +169,9 @@ static struct keeper *start_tracing(const char *run, const struct plan *plan, st
     job->traced = keeper != NULL;
     if (keeper) {
         environment_add_tracing(&job->environment, keeper_home(keeper));
+        g_autofree char *warning = own_daemon_warning(keeper_home(keeper));
+        if (warning)
+            cli_fail("%s", warning);
         return keeper;
     }
     cli_fail(UNTRACED "%s", error->message);

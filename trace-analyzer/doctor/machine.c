@@ -17,8 +17,8 @@
 #include "record/shared_memory.h"
 #include "whyidle/unwinder.h"
 
-/* `lttng clear` came with 2.12. */
-#define OLDEST_LTTNG_MINOR 12
+/* The shim uses the names of LTTng-UST 2.13, and the daemon must be as new. */
+#define OLDEST_LTTNG_MINOR 13
 
 /* LTTng's wait files, and the page that `record` shares with the job. */
 #define SHARED_MEMORY_BYTES (512 << 10)

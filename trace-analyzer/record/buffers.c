@@ -1,7 +1,7 @@
 #include "record/buffers.h"
 
 #include <errno.h>
-#include <lttng/ust-version.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -14,8 +14,6 @@
 #include "model/packet.h"
 #include "record/budget.h"
 #include "whyidle/buffers.h"
-
-#define KNOWN_RELEASE (LTTNG_UST_MAJOR_VERSION == 2 && LTTNG_UST_MINOR_VERSION == 13)
 
 /* The consumer's timer commits too, and may be kept off its core for a while. */
 #define BLOCKED_TICKS 4
@@ -62,6 +60,7 @@ struct buffers {
     GArray *all;
     struct sockaddr_un address;
     int listener;
+    bool has_unknown;
 };
 
 /* One sub-buffer, in one lap round the ring. Its counters grow by its size in each lap. */
@@ -105,7 +104,7 @@ static bool is_as_expected(const struct buffer *buffer)
     const struct chart *chart = buffer->chart;
     const struct interior *interior = buffer->interior;
     int64_t counters_bytes = (int64_t)(chart->subbuffers * chart->commits_stride);
-    return KNOWN_RELEASE && !memcmp(chart->magic, "\x17\x7b\xf1\x77", 4) && chart->major == 0 &&
+    return !memcmp(chart->magic, "\x17\x7b\xf1\x77", 4) && chart->major == 0 &&
            chart->word_bytes == 8 && chart->discards && chart->commits_whole_at == 8 &&
            chart->subbuffers > 1 && chart->subbuffer_bytes > 0 &&
            chart->buffer_bytes == chart->subbuffers * chart->subbuffer_bytes &&
@@ -119,8 +118,9 @@ static bool is_as_expected(const struct buffer *buffer)
 static void add_buffer(struct buffers *buffers, int fd)
 {
     struct stat status;
-    /* The metadata's is smaller. */
-    if (fstat(fd, &status) != 0 || status.st_size < BUDGET_SUBBUFFER_BYTES)
+    /* The metadata's is smaller, and one with owners is LTTng's to repair. */
+    if (fstat(fd, &status) != 0 || status.st_size < BUDGET_SUBBUFFER_BYTES ||
+        !(fcntl(fd, F_GET_SEALS) & WHYIDLE_OWNERLESS_SEAL))
         return;
     size_t size_bytes = (size_t)status.st_size;
     char *map = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -132,6 +132,7 @@ static void add_buffer(struct buffers *buffers, int fd)
         g_array_append_val(buffers->all, buffer);
         return;
     }
+    buffers->has_unknown = true;
     g_free((void *)buffer.chart);
     munmap(map, size_bytes);
 }
@@ -197,6 +198,11 @@ void buffers_free(struct buffers *buffers)
         close(buffers->listener);
     g_array_unref(buffers->all);
     g_free(buffers);
+}
+
+bool buffers_are_unknown(const struct buffers *buffers)
+{
+    return buffers->has_unknown;
 }
 
 int64_t buffers_open_bytes(const struct buffers *buffers)

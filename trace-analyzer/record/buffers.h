@@ -1,7 +1,8 @@
 /*
  * LTTng's ring buffers, seen from outside. A writer reserves room for an event
- * and then commits it. If it dies in between, LTTng 2.13 waits for ever: that sub-buffer is never
- * written out, and every later event in that buffer is lost. So the keeper finishes the sub-buffer.
+ * and then commits it. If it dies in between, LTTng before 2.15 waits for ever: that sub-buffer is
+ * never written out, and every later event in that buffer is lost. So the keeper finishes the
+ * sub-buffer.
  */
 #ifndef RECORD_BUFFERS_H
 #define RECORD_BUFFERS_H
@@ -16,6 +17,9 @@ struct buffers *buffers_listen(const char *home, GError **error);
 /* Maps those that came, leaving out any whose layout is not the one expected, and takes no more. */
 bool buffers_collect(struct buffers *buffers, GError **error);
 void buffers_free(struct buffers *buffers);
+
+/* Whether some have a layout that cannot be repaired, neither here nor by LTTng. */
+bool buffers_are_unknown(const struct buffers *buffers);
 
 /* What lies in the sub-buffers that are being filled. */
 int64_t buffers_open_bytes(const struct buffers *buffers);

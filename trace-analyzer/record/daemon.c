@@ -11,6 +11,7 @@
 #include "record/budget.h"
 #include "record/environment.h"
 #include "record/evidence.h"
+#include "record/own_daemon.h"
 #include "record/probe_job.h"
 #include "record/tool.h"
 #include "whyidle/buffers.h"
@@ -53,6 +54,9 @@ static char **tools_environment(const char *home)
     static const char *const kept[] = {"PATH", "LD_LIBRARY_PATH", "LTTNG_CONSUMERD64_BIN",
                                        "LTTNG_CONSUMERD64_LIBDIR", "LTTNG_SESSION_CONFIG_XSD_PATH"};
     char **environment = g_environ_setenv(NULL, "LTTNG_HOME", home, TRUE);
+    /* From 2.15 the default is CTF 2, which Babeltrace 2.0 cannot read. */
+    environment =
+        g_environ_setenv(environment, "LTTNG_SESSIOND_DEFAULT_TRACE_FORMAT", "ctf-1.8", TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         if (g_getenv(kept[i]))
             environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), TRUE);
@@ -119,9 +123,10 @@ static bool enable_events(const struct daemon *daemon, GError **error)
 {
     g_autofree char *count = g_strdup_printf("--num-subbuf=%d", BUDGET_SUBBUFFERS);
     g_autofree char *size = g_strdup_printf("--subbuf-size=%u", BUDGET_SUBBUFFER_BYTES);
-    return LTTNG(daemon, error, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER,
-                 "--num-subbuf=2", "--subbuf-size=64k", "metadata") &&
-           LTTNG(daemon, error, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER, READ_TIMER,
+    /* Newer releases refuse this name, and write the metadata out unasked. */
+    LTTNG(daemon, NULL, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER, "--num-subbuf=2",
+          "--subbuf-size=64k", "metadata");
+    return LTTNG(daemon, error, "enable-channel", "-u", "-s", SESSION, SWITCH_TIMER, READ_TIMER,
                  "--discard", "--buffers-uid", count, size, "events") &&
            LTTNG(daemon, error, "enable-event", "-u", "-s", SESSION, "-c", "events", "whyidle:*");
 }
@@ -195,6 +200,7 @@ struct daemon *daemon_start(const char *home, const char *trace_folder, GError *
     g_autofree char *shim = installed_library(SHIM_FILE);
     g_autofree char *preload = installed_library(PRELOAD_FILE);
     g_autofree char *libraries = g_path_get_dirname(shim);
+    g_autofree char *own = own_daemon_folder();
     if (!can_read(shim, error) || !can_read(preload, error))
         return NULL;
     g_autoptr(Daemon) daemon = g_new0(struct daemon, 1);
@@ -206,7 +212,8 @@ struct daemon *daemon_start(const char *home, const char *trace_folder, GError *
     bool recording =
         daemon->buffers && budget_make_room_for_daemons(error) &&
         add_link(home, LIBRARY_LINK, libraries, error) &&
-        add_link(home, TRACE_LINK, trace_folder, error) && launch(daemon, error) &&
+        add_link(home, TRACE_LINK, trace_folder, error) &&
+        add_link(home, WHYIDLE_OWN_DAEMON_LINK, own, error) && launch(daemon, error) &&
         create_session(daemon, error) && prove_events_flow(daemon, trace_folder, error) &&
         buffers_collect(daemon->buffers, error) && LTTNG(daemon, error, "start", SESSION);
     return recording ? g_steal_pointer(&daemon) : NULL;

@@ -35,6 +35,8 @@ void environment_add_tracing(char ***environment, const char *home)
     g_autofree char *linked = g_build_filename(home, LIBRARY_LINK, SHIM_FILE, NULL);
     add_to_list(environment, "LD_PRELOAD", fits_in_preload(shim) ? shim : linked, AT_FRONT);
     *environment = g_environ_setenv(*environment, "LTTNG_HOME", home, TRUE);
+    /* From LTTng 2.14, this would lead the job to that daemon alone. */
+    *environment = g_environ_unsetenv(*environment, "LTTNG_UST_APP_PATH");
     /* A job built with AddressSanitizer would refuse to start with any library ahead of that. */
     add_to_list(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", AT_FRONT);
     /* The shim lists modules itself; LTTng's own list costs tens of milliseconds in every fork. */
