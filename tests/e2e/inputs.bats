@@ -38,11 +38,16 @@ leave_strays() {
     make_ranks
     "$WHYIDLE" merge ranks -o merged.json
     leave_strays ranks
+    cp merged.json ranks/earlier.json
+    echo '{"learning_rate": 0.1}' >ranks/config.json
     "$WHYIDLE" report ranks -o report.json
     holds '[.ranks[].rank] == [0, 1] and .quality.complete'
     diff merged.json report.json
-    refused "--format perfetto is for one. Name its file" report ranks --format perfetto
+    refused "--format perfetto is for one rank. Name its file" report ranks --format perfetto
     refused "Name one, as in \`whyidle explain ranks/node_1.1.pt.trace.json" explain ranks --step 3
+    : >ranks/node_2.1.pt.trace.json.gz
+    "$WHYIDLE" report ranks -o report.json
+    holds '(.quality.complete | not) and any(.quality.warnings[]; test("node_2.*left out"))'
 }
 
 @test "a folder with one profiler file stands for that file" {

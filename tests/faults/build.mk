@@ -17,7 +17,7 @@ SOAK_SECONDS ?= 1800
 
 test-faults: test-programs
 	packaging/python-environment '$(CACHE)/torch' packaging/requirements/torch.txt
-	$(RUN_TESTS) tests/faults tests/faults/slow
+	NAME_SEEDS='2 3 4 5 6' $(RUN_TESTS) tests/faults tests/faults/slow
 
 test-forks: all $(FAULT_PROGRAMS)
 	$(ENDURE) 10000 1000

@@ -42,7 +42,7 @@ load ../helpers/redaction
 
 @test "--redact-paths lets no part of a planted name into any format, and changes no diagnosis" {
     local seed
-    for seed in ${SEEDS:-1 2}; do
+    for seed in ${NAME_SEEDS:-1}; do
         mkdir "$SANDBOX/$seed"
         cd "$SANDBOX/$seed"
         "$WHYIDLE" record -o zqrun.zqext --simulate --redact-paths --summary shared.copy.json -- \

@@ -197,11 +197,11 @@ int command_report(int argc, char **argv)
     const struct format *format = FORMAT_CHOOSE(formats, format_name, path);
     if (!format)
         return EXIT_BAD_INPUT;
-    if (options.has_ranks && (steps || !format->write || format->write == report_summary))
-        return cli_fail(
-            "'%s' holds the files of several ranks, and %s%s is for one. Name its file.",
-            options.runs[0], steps ? "--steps" : "--format ", steps ? "" : format->name);
-    if (options.has_ranks)
+    if (options.runs[1] && (steps || !format->write || format->write == report_summary))
+        return cli_fail("%s%s is for one rank. Name its file, such as '%s'.",
+                        steps ? "--steps" : "--format ", steps ? "" : format->name,
+                        options.runs[0]);
+    if (options.runs[1])
         return merge_to_file(&options, format->name, path);
     struct output output;
     if (!output_open(&output, path, (const char *const *)options.runs))

@@ -19,23 +19,23 @@
 #define PROGRESS_CELLS 30
 #define MOST_PRICE 1000000000
 
-/* A folder with one profiler's file in it stands for that file. */
+/* A folder stands for the profiler's files in it, whatever other JSON lies beside them. */
 static bool look_into_folder(struct run_options *options, const char *usage)
 {
     g_auto(GStrv) files = merging_files_in(options->runs[0]);
-    guint profiles = 0;
-    const char *profile = NULL;
-    for (char **file = files; file && *file && profiles < 2; file++)
-        if (!baseline_is_one(*file) && profiles++ == 0)
-            profile = *file;
-    if (profiles == 1) {
-        g_free(options->runs[0]);
-        options->runs[0] = g_strdup(profile);
-    }
-    options->has_ranks = profiles > 1;
-    return !options->has_ranks || options->takes_ranks ||
-           !cli_fail("'%s' holds the files of several ranks. Name one, as in `%s %s`.",
-                     options->runs[0], usage, profile);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **file = files; file && *file; file++)
+        if (baseline_may_be_profile(*file))
+            g_strv_builder_add(builder, *file);
+    g_auto(GStrv) profiles = g_strv_builder_end(builder);
+    if (!profiles[0])
+        return true;
+    if (profiles[1] && !options->takes_ranks)
+        return !cli_fail("'%s' holds the files of several ranks. Name one, as in `%s %s`.",
+                         options->runs[0], usage, profiles[0]);
+    g_strfreev(options->runs);
+    options->runs = g_steal_pointer(&profiles);
+    return true;
 }
 
 bool run_parse_options(struct run_options *options, const GOptionEntry *entries,

@@ -9,10 +9,9 @@ struct run_options {
     const char *operands; /* for --help, such as "BEFORE AFTER"; NULL for exactly one RUN */
     struct analysis_options analysis;
     bool priced;      /* it takes --gpu-hour-cost and --batch-size */
-    bool takes_ranks; /* its one RUN may be a folder of the ranks' files */
+    bool takes_ranks; /* its one RUN may be a folder of the ranks' files, which `runs` then lists */
 
-    char **runs;    /* ends in NULL */
-    bool has_ranks; /* the one RUN is such a folder */
+    char **runs; /* ends in NULL */
     char *step_kernel, *step_range;
     struct prices prices;
     int window;

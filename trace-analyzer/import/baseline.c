@@ -105,14 +105,9 @@ static bool read_file(const char *path, GString *text, size_t limit, GError **er
     return problem == Z_OK;
 }
 
-bool baseline_is_one(const char *path)
+/* Sets `is_damaged` for a file that is neither a report nor whole JSON of another kind. */
+static bool begins_as_trace(const char *path, bool *is_damaged)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode) || packed_kind(path))
-        return false;
-    /* A pipe can be read only once. */
-    if (!S_ISREG(status.st_mode))
-        return true;
     g_autoptr(GString) head = g_string_new(NULL);
     read_file(path, head, HEAD_BYTES, NULL);
     struct tree tree = {0};
@@ -121,8 +116,25 @@ bool baseline_is_one(const char *path)
     bool is_trace = top_member(&tree, "traceEvents") ||
                     (tree.root && tree.root->type == NODE_ARRAY) ||
                     (tree.root && head->len >= HEAD_BYTES && !has_report_keys(&tree));
+    *is_damaged = tree.problem && !has_report_keys(&tree);
     tree_clear(&tree);
-    return !is_trace;
+    return is_trace;
+}
+
+bool baseline_is_one(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode) || packed_kind(path))
+        return false;
+    bool is_damaged;
+    /* A pipe can be read only once. */
+    return !S_ISREG(status.st_mode) || !begins_as_trace(path, &is_damaged);
+}
+
+bool baseline_may_be_profile(const char *path)
+{
+    bool is_damaged;
+    return begins_as_trace(path, &is_damaged) || is_damaged;
 }
 
 struct result *baseline_read(const char *path, GError **error)
