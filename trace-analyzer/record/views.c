@@ -3,12 +3,16 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include "base/series.h"
 #include "record/procfs.h"
 
 #define MAX_VIEWS 64
 #define MAX_MOUNTS 8192
+
+/* Of a kernel that has no mount namespaces, such as gVisor's. */
+#define ONLY_VIEW 1
 
 /* A new namespace is still being furnished. Later, its mounts are read every so many samples. */
 #define MOUNTS_EVERY 8
@@ -54,7 +58,8 @@ static void sample_shm(const struct view *view, pid_t pid, GString *lines)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/root/dev/shm", pid);
     struct statvfs status;
-    if (statvfs(path, &status) != 0 || status.f_blocks == 0)
+    if (statvfs(view->number == ONLY_VIEW ? "/dev/shm" : path, &status) != 0 ||
+        status.f_blocks == 0)
         return;
     struct shm_sample sample = {view->sampled_ns, view->number,
                                 (int64_t)(status.f_blocks * status.f_frsize),
@@ -67,8 +72,11 @@ int64_t views_sample(struct views *views, pid_t pid, int64_t now_ns, GString *li
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/ns/mnt", pid);
     struct stat status;
-    if (stat(path, &status) != 0)
-        return NOT_OBSERVED;
+    if (stat(path, &status) != 0) {
+        if (access("/proc/self/ns/mnt", F_OK) == 0)
+            return NOT_OBSERVED;
+        status.st_ino = ONLY_VIEW;
+    }
     struct view *view = views->all;
     while (view < views->all + views->count && view->number != (int64_t)status.st_ino)
         view++;

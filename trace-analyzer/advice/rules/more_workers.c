@@ -52,9 +52,14 @@ static bool may_stream(const struct subject *subject)
            subject->batch_read_bytes + subject->batch_received_bytes > subject->batch_bytes / 100;
 }
 
+static bool knows_free_cores(const struct subject *subject)
+{
+    return subject->cores < UNLIMITED_CORES && subject->device->host.free_millicores >= 0;
+}
+
 static char *caveat_of(const struct subject *subject)
 {
-    if (subject->cores >= UNLIMITED_CORES)
+    if (!knows_free_cores(subject))
         return g_strdup("if there are free cores, which this trace does not show");
     if (subject_storage_share(subject) > 0.3)
         return g_strconcat("if the storage keeps its latency",
@@ -78,7 +83,7 @@ bool rule_more_workers(const struct subject *subject, enum cause cause, struct p
            end = G_N_ELEMENTS(counts);
     while (first < end && counts[first] <= subject->workers)
         first++;
-    while (subject->cores >= UNLIMITED_CORES && counts[end - 1] > MOST_UNSEEN_WORKERS)
+    while (!knows_free_cores(subject) && counts[end - 1] > MOST_UNSEEN_WORKERS)
         end--;
     if (pipeline->kind == LOADER_POOL && subject->depth == 0)
         scenario_pull(&proposal->scenario, LEVER_PREFETCH, 2);
