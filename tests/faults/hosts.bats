@@ -39,3 +39,33 @@ time.sleep(float(sys.argv[1])); os.stat("/")'
     record_job run -- python3 -Ic "$job" 0.6
     reports run '.quality.not_observed | any(test("threads had to end"))'
 }
+
+@test "under a tight limit the job runs untraced at once, and is told which" {
+    local limit
+    for limit in '-v 2500000' '-d 500000' '-f 4000' '-f 0'; do
+        rm -rf run
+        # shellcheck disable=SC2016  # for the inner shells
+        run -7 bash -c 'ulimit $1 && "$2" record -o run -- sh -c "echo \${LD_PRELOAD:-plain}; exit 7"' - "$limit" "$WHYIDLE"
+        [[ ${lines[0]} == *"runs untraced: \`ulimit ${limit% *}\` is "* && $output == *$'\nplain'* ]]
+    done
+}
+
+@test "a signal during the analysis skips the report, and the exit status stays the job's" {
+    # This keeps the report from ever finishing.
+    cc -shared -x c - -o stall.so <<<'int pause(void); void open_memstream(void) { for (;;) pause(); }'
+    LD_PRELOAD=$PWD/stall.so setsid "$WHYIDLE" record -o run -- sh -c 'exit 7' 2>stderr 3>&- &
+    RECORDER=$!
+    wait_until grep -q 'the job is over (exit status 7). Analysing .* of trace' stderr
+    kill -TERM "$RECORDER"
+    recorder_ends_with 7
+    grep -q 'the report was skipped.*whyidle report run' stderr
+    reports run '.processes | length > 0'
+}
+
+@test "a run whose parent folder the job renames is finished in its new place" {
+    run -0 "$WHYIDLE" record --simulate -o before/run -- sh -c '"$@" && mv before after && cat /dev/null' - \
+        "${TRAINER[@]}" steps=8
+    [[ $output == *"is now $PWD/after/run"* && $output != *"No such file"* ]]
+    [[ -s after/run/report.html && ! -e before ]]
+    reports after/run '.quality.complete and gpu.kernels == 88'
+}

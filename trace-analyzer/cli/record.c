@@ -4,17 +4,18 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/time.h"
+#include "cli/closing_report.h"
 #include "cli/commands.h"
 #include "model/manifest.h"
 #include "record/environment.h"
+#include "record/first_program.h"
 #include "record/folder.h"
 #include "record/job.h"
 #include "record/keeper.h"
+#include "record/limits.h"
 #include "record/own_daemon.h"
 #include "record/pattern.h"
 #include "whyidle/env.h"
@@ -165,10 +166,13 @@ static struct keeper *start_tracing(const char *run, const struct plan *plan, st
                                     struct manifest *manifest)
 {
     g_autoptr(GError) error = NULL;
-    struct keeper *keeper = keeper_start(run, plan, &error);
+    struct keeper *keeper = limits_admit_tracer(&error) ? keeper_start(run, plan, &error) : NULL;
+    if (keeper && !first_program_add_shim(job, keeper_home(keeper), &error)) {
+        keeper_finish(keeper, NULL);
+        keeper = NULL;
+    }
     job->traced = keeper != NULL;
     if (keeper) {
-        environment_add_tracing(&job->environment, keeper_home(keeper));
         g_autofree char *warning = own_daemon_warning(keeper_home(keeper));
         if (warning)
             cli_fail("%s", warning);
@@ -215,9 +219,11 @@ static void tell_of_early_stop(const struct manifest *manifest)
         cli_fail("the job ended before --delay was over, so nothing was recorded.");
 }
 
-/* Returns false if the job could not be started. */
-static bool record_job(const char *run, struct job *job, const struct options *options)
+/* Returns false if the job could not be started. `run` is then where the job has left the folder.
+ */
+static bool record_job(char run[PATH_MAX], struct job *job, const struct options *options)
 {
+    int folder = open(run, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(Manifest) manifest = g_new0(struct manifest, 1);
     manifest->format = WHYIDLE_TRACE_FORMAT;
     manifest->simulated = options->simulate;
@@ -236,6 +242,8 @@ static bool record_job(const char *run, struct job *job, const struct options *o
     if (keeper && started && options->no_report)
         tell_of_untraced_programs(job, keeper_control(keeper));
     bool finished = finish_tracing(keeper);
+    folder_locate(folder, run);
+    close(folder);
     if (!started) {
         cli_fail("%s", error->message);
         return false;
@@ -262,18 +270,11 @@ static char *name_for_task(const char *pattern)
     return name;
 }
 
-/* In a process of its own, so that no failure of the analyzer can change the job's exit status. */
-static void report(const char *run, const struct options *options)
+static void report(const char *run, const struct options *options, const struct job *job)
 {
-    pid_t pid = fork();
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        g_autofree char *copy = options->summary ? name_for_task(options->summary) : NULL;
-        _exit(report_recorded_run(run, copy, !options->no_report, options->redact_paths));
-    }
-    int status = 0;
-    if (pid < 0 || (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && WIFSIGNALED(status)))
-        cli_fail("the report did not finish. Try again with: whyidle report %s", run);
+    g_autofree char *copy = options->summary ? name_for_task(options->summary) : NULL;
+    closing_report_make(
+        &(struct closing_report){run, copy, !options->no_report, options->redact_paths}, job);
 }
 
 /*
@@ -314,6 +315,7 @@ static int record(const struct options *options, struct job *job)
     if (options->simulate)
         environment_add_simulator_log(&job->environment, run);
 
+    g_autofree char *first_place = g_strdup(run);
     if (!record_job(run, job, options)) {
         /* The corrected command can then use the same -o. */
         folder_empty(run);
@@ -322,9 +324,13 @@ static int record(const struct options *options, struct job *job)
         return job->exit_status;
     }
     (void)signal(SIGPIPE, SIG_IGN);
-    job_unblock_signals(job);
+    if (strcmp(run, first_place) != 0) {
+        cli_fail("%s was moved while the job ran, and is now %s.", name, run);
+        g_free(name);
+        name = g_strdup(run);
+    }
     if (job->traced && (!options->no_report || options->summary))
-        report(name, options);
+        report(name, options, job);
     if (job->traced && options->redact_paths)
         cli_fail("the trace in %s keeps the job's names. Share its report.html or summary.json, or "
                  "what `whyidle report --redact-paths` writes, and not the folder.",
@@ -342,6 +348,7 @@ int command_record(int argc, char **argv)
     if (options.help)
         return cli_help("record", usage);
     hold_closed_streams();
+    limits_survive_file_size();
     struct job job = {.argv = options.job, .environment = g_get_environ()};
     int status = record(&options, &job);
     g_strfreev(job.environment);

@@ -14,6 +14,7 @@
 #include "record/environment.h"
 #include "record/folder.h"
 #include "record/keeper.h"
+#include "record/limits.h"
 #include "record/shared_memory.h"
 #include "whyidle/unwinder.h"
 
@@ -150,6 +151,9 @@ struct check machine_check_daemon(const char *scratch)
     g_autofree char *trace = g_build_filename(run, TRACE_FOLDER, NULL);
     g_mkdir_with_parents(trace, 0700);
     g_autoptr(GError) error = NULL;
+    if (!limits_admit_tracer(&error))
+        return check_failed(g_strdup("ulimit -a   # shows this shell's limits"), "%s",
+                            error->message);
     struct keeper *keeper = keeper_start(run, &(struct plan){0}, &error);
     if (keeper && keeper_finish(keeper, &error))
         return check_of(CHECK_OK, "a private one starts, and a probe's events reach the trace");

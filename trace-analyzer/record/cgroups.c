@@ -11,10 +11,11 @@
 enum controller {
     CONTROLLER_CPU,
     CONTROLLER_MEMORY,
+    CONTROLLER_PIDS,
     CONTROLLER_COUNT
 };
 
-static const char *const controller_names[] = {"cpu", "memory"};
+static const char *const controller_names[] = {"cpu", "memory", "pids"};
 
 struct group {
     GString *own_pids; /* of its own processes and of those below it */
@@ -185,8 +186,25 @@ void cgroups_sample(struct cgroups *cgroups, int64_t now_ns, GString *lines)
         GHashTableIter groups;
         g_hash_table_iter_init(&groups, cgroups->groups[controller]);
         for (void *folder, *group; g_hash_table_iter_next(&groups, &folder, &group);)
-            (controller == CONTROLLER_CPU ? sample_quota : sample_memory)(folder, group, now_ns,
-                                                                          lines);
+            if (controller == CONTROLLER_CPU)
+                sample_quota(folder, group, now_ns, lines);
+            else if (controller == CONTROLLER_MEMORY)
+                sample_memory(folder, group, now_ns, lines);
         g_hash_table_remove_all(cgroups->groups[controller]);
     }
+}
+
+int64_t cgroups_free_tasks(const struct cgroups *cgroups)
+{
+    int64_t fewest = INT64_MAX;
+    GHashTableIter groups;
+    g_hash_table_iter_init(&groups, cgroups->groups[CONTROLLER_PIDS]);
+    for (void *folder; g_hash_table_iter_next(&groups, &folder, NULL);) {
+        g_autofree char *limit = procfs_read("%s/pids.max", (char *)folder);
+        g_autofree char *count = procfs_read("%s/pids.current", (char *)folder);
+        int64_t most = procfs_first_number(limit), used = procfs_first_number(count);
+        if (most != NOT_OBSERVED)
+            fewest = CLAMP(most - MAX(used, 0), 0, fewest);
+    }
+    return fewest;
 }

@@ -94,6 +94,14 @@ char *folder_new_temporary(GError **error)
     return NULL;
 }
 
+void folder_locate(int folder, char path[PATH_MAX])
+{
+    char link[32], now[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
+    if (realpath(link, now))
+        g_strlcpy(path, now, PATH_MAX);
+}
+
 int64_t folder_size_bytes(const char *path, const char *skipped)
 {
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);

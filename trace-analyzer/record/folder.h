@@ -3,6 +3,7 @@
 #define RECORD_FOLDER_H
 
 #include <glib.h>
+#include <limits.h>
 #include <stdbool.h>
 
 #include "model/manifest.h"
@@ -28,5 +29,8 @@ int64_t folder_free_bytes(const char *path);
 void folder_empty(const char *path);
 void folder_remove(const char *path);
 void folder_take_ownership(const char *path);
+
+/* Updates `path` to where the open `folder` is now, if that is known. A job may rename a parent. */
+void folder_locate(int folder, char path[PATH_MAX]);
 
 #endif

@@ -1,0 +1,13 @@
+/* The job's first program, which `record` itself must keep from a shim that it cannot load. */
+#ifndef RECORD_FIRST_PROGRAM_H
+#define RECORD_FIRST_PROGRAM_H
+
+#include "record/job.h"
+
+/*
+ * Points the job's environment at the shim and at the daemon in `home`. If the program's loader
+ * would refuse that, it gives the reason instead, and leaves only the caller's own preloads.
+ */
+bool first_program_add_shim(struct job *job, const char *home, GError **error);
+
+#endif

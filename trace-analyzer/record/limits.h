@@ -1,0 +1,17 @@
+/* Whether the job's own limits leave room for the tracer. */
+#ifndef RECORD_LIMITS_H
+#define RECORD_LIMITS_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* False if the tracer would take too much of one, which `error` then names. */
+bool limits_admit_tracer(GError **error);
+
+/* Whether a cgroup's limit on tasks is near enough for a job to reach. */
+bool limits_bind_tasks(void);
+
+/* Makes a write beyond `ulimit -f` fail, and not end whyidle. The job gets the signal as usual. */
+void limits_survive_file_size(void);
+
+#endif
