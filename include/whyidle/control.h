@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+#include "whyidle/roster.h"
+
 #define WHYIDLE_CONTROL_FILE "whyidle-control"
 #define WHYIDLE_WRITER_SLOTS 1024
 
@@ -21,6 +23,8 @@ struct whyidle_control {
     struct {
         _Alignas(64) _Atomic int32_t tid;
     } writers[WHYIDLE_WRITER_SLOTS];
+
+    struct whyidle_roster roster;
 };
 
 #endif

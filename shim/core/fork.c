@@ -89,6 +89,7 @@ static void after_fork_in_child(void)
     else
         lttng_unprepared = true;
     thread_self.hidden--;
+    roster_check_in();
     announce_child();
     if (!lttng_unprepared)
         watch_start();

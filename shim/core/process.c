@@ -53,6 +53,8 @@ void process_init(void)
         identity = page;
     }
     identity->born_ns = hook_now_ns();
+    roster_join(false);
+    roster_check_in();
 }
 
 void process_forked(void)
@@ -62,6 +64,7 @@ void process_forked(void)
     exec_pid = 0;
     place = whyidle_place_from_environment();
     thread_self.tid = pid;
+    roster_join(true);
 }
 
 uint32_t process_epoch(void)
@@ -97,17 +100,22 @@ static void emit_process(void)
     executable[length > 0 ? length : 0] = '\0';
     secrets_cut_url(executable);
     pid = getpid();
-    if (!identity->born_ns)
-        identity->born_ns = hook_now_ns();
     HOOK_EMIT(process, .format = WHYIDLE_TRACE_FORMAT, .parent_pid = getppid(), .origin = origin(),
               .rank = place.rank, .world_size = place.world_size, .born_ns = identity->born_ns,
               .executable = length > 0 ? executable : program_invocation_name);
+    if (process_traceable && lttng_ust_tracepoint_enabled(whyidle, process))
+        roster_note_announcement();
 }
 
 uint32_t process_announce(void)
 {
     if (process_is_in(process_epoch()) || atomic_exchange(&identity->announcing, true))
         return process_epoch();
+    /* After a fork that ran no handlers. */
+    if (!identity->born_ns) {
+        identity->born_ns = hook_now_ns();
+        roster_join(true);
+    }
     uint32_t window = window_number();
     if (window && window != identity->window) {
         emit_process();
@@ -156,6 +164,7 @@ void hook_writing_end(void)
 
 bool process_pause(void)
 {
+    roster_leave(true);
     if (!process_epoch() || getpid() != pid || !atomic_exchange(&process_traceable, false))
         return false;
     int64_t limit_ns = hook_now_ns() + WRITER_PATIENCE_NS;
@@ -184,6 +193,7 @@ void process_exiting(void)
         }
         hook_leave();
     }
+    roster_leave(false);
     process_pause();
 }
 

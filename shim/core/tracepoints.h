@@ -10,6 +10,7 @@
 
 #include <lttng/tracepoint.h>
 
+#include "core/roster.h"
 #include "whyidle/events.h"
 
 #define WHYIDLE_ENUM(name, ...) \
@@ -19,13 +20,13 @@
 #undef WHYIDLE_ENUM
 #undef VALUE
 
-#define WHYIDLE_EVENT(name, ...)                                                                  \
-    LTTNG_UST_TRACEPOINT_EVENT(whyidle, name,                                                     \
-                               LTTNG_UST_TP_ARGS(int32_t, pid, int32_t, tid,                      \
-                                                 const struct whyidle_##name##_event *, fields),  \
-                               LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(int32_t, pid, pid)     \
-                                                       lttng_ust_field_integer(int32_t, tid, tid) \
-                                                           __VA_ARGS__))
+#define WHYIDLE_EVENT(name, ...)                                                             \
+    LTTNG_UST_TRACEPOINT_EVENT(                                                              \
+        whyidle, name,                                                                       \
+        LTTNG_UST_TP_ARGS(int32_t, pid, int32_t, tid, const struct whyidle_##name##_event *, \
+                          fields),                                                           \
+        LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(int32_t, pid, pid + roster_pid_offset)   \
+                                lttng_ust_field_integer(int32_t, tid, tid) __VA_ARGS__))
 #define U8(field) lttng_ust_field_integer(uint8_t, field, fields->field)
 #define U32(field) lttng_ust_field_integer(uint32_t, field, fields->field)
 #define U64(field) lttng_ust_field_integer(uint64_t, field, fields->field)

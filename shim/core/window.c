@@ -14,7 +14,7 @@
 
 #define HOME_VARIABLE "LTTNG_HOME"
 
-static struct whyidle_control private_control = {.window = 1};
+static struct whyidle_control private_control, shut_control;
 struct whyidle_control *window_control = &private_control;
 
 static char home[PATH_MAX - sizeof "/" WHYIDLE_CONTROL_FILE];
@@ -22,6 +22,7 @@ static char home[PATH_MAX - sizeof "/" WHYIDLE_CONTROL_FILE];
 void window_init(void)
 {
     char path[PATH_MAX];
+    private_control.window = 1;
     (void)snprintf(home, sizeof home, "%s", secure_getenv(HOME_VARIABLE) ?: "");
     (void)snprintf(path, sizeof path, "%s/" WHYIDLE_CONTROL_FILE, home);
     int fd = *home ? REAL(open)(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW) : -1;
@@ -34,6 +35,16 @@ void window_init(void)
     if (page != MAP_FAILED)
         window_control = page;
     window_control->loads++;
+}
+
+struct whyidle_roster *window_roster(void)
+{
+    return window_control == &private_control ? NULL : &window_control->roster;
+}
+
+void window_shut(void)
+{
+    window_control = &shut_control;
 }
 
 void window_follow_session(bool recording)

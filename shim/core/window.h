@@ -11,6 +11,12 @@ extern struct whyidle_control *window_control;
 
 void window_init(void);
 
+/* NULL with no `record`. */
+struct whyidle_roster *window_roster(void);
+
+/* For this process and its forks, for good. */
+void window_shut(void);
+
 /* 0 while it is closed. */
 static inline uint32_t window_number(void)
 {

@@ -77,6 +77,7 @@ static void note_end(pid_t child, int signal)
     if (hook_enter()) {
         HOOK_EMIT(child_end, .child_pid = child, .signal = (uint8_t)signal);
         hook_leave();
+        roster_forget_child(child);
     }
     errno = saved_errno;
 }

@@ -29,7 +29,10 @@ SHIM_EXPORT int unshare(int flags)
 SHIM_EXPORT int setns(int fd, int kind)
 {
     int result = REAL(setns)(fd, kind);
-    return is_worth_retrying(result) ? REAL(setns)(fd, kind) : result;
+    if (is_worth_retrying(result))
+        result = REAL(setns)(fd, kind);
+    roster_check_clock();
+    return result;
 }
 
 int capset(void *header, const void *sets)

@@ -143,6 +143,7 @@ static void *run(void *unused)
             memset(sightings, 0, sizeof sightings);
         bool recording = lttng_ust_tracepoint_enabled(whyidle, process);
         window_follow_session(recording);
+        roster_check_in();
         if (recording && buffers_are_abandoned())
             process_traceable = false;
         if (!recording || !window_number() || !process_traceable)

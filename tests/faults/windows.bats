@@ -21,11 +21,12 @@ load faults
     [[ $output == *"before --delay was over"* ]]
 }
 
-@test "--max-size stops the recording, and the job runs to its end" {
-    run -0 record_job run --simulate --max-size 400k -- "${TRAINER[@]}" steps=60 kernels=400 kernel_us=20
-    [[ $output == *--max-size* ]]
+@test "--max-size stops the recording, says so at once, and the job runs to its end" {
+    # shellcheck disable=SC2016,SC2094  # the job's shell waits for the message
+    record_job run --simulate --max-size 400k -- sh -c '"$@" && until grep -q max-size stderr; do
+        sleep 0.1; done' - "${TRAINER[@]}" steps=60 kernels=400 kernel_us=20 2>stderr
     (($(trace_kb run) > 300 && $(trace_kb run) < 700))
-    reports run '.quality.complete and warns("size limit of 400") and gpu.kernels < 24000
+    reports run '.quality.complete == false and warns("size limit of 400") and gpu.kernels < 24000
         and gpu.steady.steps > 3'
 }
 

@@ -53,8 +53,9 @@ static void warn_of_own_cost(struct result *result)
     if (percent > DEAR_TRACER_PERCENT)
         quality_warn(
             &result->quality,
-            "Recording itself took about %.1f%% of the time, since the job makes very many "
-            "small calls. Untraced, the GPU waits that much less.",
+            "Recording itself took about %.1f%% of the time, by an estimate from the job's "
+            "many calls, threads or processes. Up to that much of the waiting may be its doing: "
+            "compare the step time with that of an untraced run.",
             percent);
 }
 

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "import/ctf_copy.h"
 #include "import/ctf_files.h"
+#include "model/inventory.h"
 #include "record/folder.h"
 
 /* Two of the recorder's flushes, so that every CPU's events up to now are on disk. */
@@ -48,6 +49,9 @@ static bool save(const char *run, const char *output, GError **error)
         return error_set(error, "the job ran untraced: %s", manifest->untraced_cause);
     if (manifest->windowed && !manifest->window_begin_ns)
         return error_set(error, "it holds nothing, since its --delay is not over");
+    /* What a finished run lacks, its copy lacks too. The copy has no index to tell by. */
+    if (manifest->finished && !manifest->files)
+        manifest->files = inventory_from_indexes(run);
     if (is_live && !manifest->finished) {
         manifest->finished = true;
         manifest->window_end_ns = manifest->window_end_ns ?: now_ns;
@@ -55,7 +59,10 @@ static bool save(const char *run, const char *output, GError **error)
     g_autofree char *claimed = folder_claim_run(output, error);
     if (!claimed)
         return false;
-    if (ctf_copy_write(copy, output, error) && manifest_save(manifest, output, error))
+    bool written = ctf_copy_write(copy, output, error);
+    if (!manifest->files)
+        manifest->files = inventory_take(output);
+    if (written && manifest_save(manifest, output, error))
         return true;
     folder_remove(output);
     return false;

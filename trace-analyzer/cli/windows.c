@@ -69,9 +69,11 @@ char *windows_survey(const struct run_options *options, const char *run, const G
 void windows_note_run(const char *run, struct quality *quality)
 {
     g_autoptr(Manifest) manifest = manifest_load(run, NULL);
-    /* The window itself is whole, whatever happened later. */
+    /* A job that was killed later takes nothing from this window. */
     bool complete = quality->complete;
     if (manifest)
         run_note_end(quality, manifest, !manifest->finished && manifest_is_locked(run));
-    quality->complete = complete && manifest && manifest->finished;
+    quality->complete = complete && manifest && manifest->finished && !manifest->size_limit_bytes &&
+                        !manifest->disk_filled && !manifest->samplers_killed;
+    run_note_files(quality, run, manifest);
 }

@@ -109,6 +109,31 @@ static int64_t packet_bytes(int fd, int64_t at)
                                                                 : 0;
 }
 
+/* Where the last whole packet ends. */
+static int64_t whole_bytes_of(int fd, int64_t size_bytes)
+{
+    int64_t whole_bytes = 0;
+    for (int64_t size; (size = packet_bytes(fd, whole_bytes)) > METADATA_SIZE_AT &&
+                       size <= size_bytes - whole_bytes;)
+        whole_bytes += size;
+    return whole_bytes;
+}
+
+bool ctf_metadata_is_torn(const char *trace_folder)
+{
+    g_autofree char *path = g_build_filename(trace_folder, METADATA, NULL);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    uint32_t magic = 0;
+    int64_t size_bytes = lseek(fd, 0, SEEK_END);
+    /* Other tracers write it as plain text. */
+    bool is_torn = pread(fd, &magic, sizeof magic, 0) == sizeof magic && magic == METADATA_MAGIC &&
+                   whole_bytes_of(fd, size_bytes) != size_bytes;
+    close(fd);
+    return is_torn;
+}
+
 static void measure(struct entry *entry)
 {
     entry->whole_bytes = entry->size_bytes = lseek(entry->fd, 0, SEEK_END);
@@ -117,12 +142,8 @@ static void measure(struct entry *entry)
     entry->is_trace =
         strstr(entry->name, "-bit/") &&
         (got < (ssize_t)sizeof magic || magic == PACKET_MAGIC || magic == METADATA_MAGIC);
-    if (!entry->is_trace)
-        return;
-    entry->whole_bytes = 0;
-    for (int64_t size; (size = packet_bytes(entry->fd, entry->whole_bytes)) > METADATA_SIZE_AT &&
-                       size <= entry->size_bytes - entry->whole_bytes;)
-        entry->whole_bytes += size;
+    if (entry->is_trace)
+        entry->whole_bytes = whole_bytes_of(entry->fd, entry->size_bytes);
 }
 
 /* False with errno set. */

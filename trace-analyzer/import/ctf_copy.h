@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CtfCopy, ctf_copy_free)
 /* Whether a stream ends in the middle of a packet, or a part lacks its metadata. */
 bool ctf_copy_is_torn(const struct ctf_copy *copy);
 
+/* The same for one trace's metadata, on which Babeltrace 2.0 would spin for ever. */
+bool ctf_metadata_is_torn(const char *trace_folder);
+
 /* Writes whole packets only. Any run.ini at the top is left out. */
 bool ctf_copy_write(const struct ctf_copy *copy, const char *folder, GError **error);
 

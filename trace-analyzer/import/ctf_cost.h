@@ -1,10 +1,10 @@
-/* What recording an event took from the thread that emitted it. */
+/* An estimate of what recording took from the job's threads. */
 #ifndef IMPORT_CTF_COST_H
 #define IMPORT_CTF_COST_H
 
-#include "import/ctf_decode.h"
+#include "import/ctf_model.h"
 
-/* An estimate, but for a marker's call to the driver, which the shim times. */
-int64_t ctf_cost_ns(const struct ctf_event *event);
+/* Adds the event's cost to the thread that emitted it, and to one that it held up. */
+void ctf_cost_charge(const struct ctf_source *source, const struct ctf_event *event);
 
 #endif

@@ -1,9 +1,9 @@
 #include "import/ctf_fates.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "import/ctf_blocked.h"
+#include "import/ctf_roster.h"
 
 #define MAX_SILENT_PROGRAMS 4096
 #define MAX_NAMED_PROGRAMS 5
@@ -13,9 +13,16 @@
  */
 #define BRIEF_SHARE 20
 
+/* No program starts a GPU and trains in less. */
+#define BRIEF_NS MILLISECONDS(100)
+
+/* strace and gdb fork a child to find out what ptrace can do, and kill it at once. */
+#define PROBE_NS SECONDS(1)
+
 /* A program that was started, and has yet to say so itself. */
 struct program {
     struct interval life; /* it ends at 0 while the program may still run */
+    int32_t pid;
     bool preloaded;
     char path[];
 };
@@ -67,17 +74,20 @@ static void add_exec(const struct ctf_source *source, const struct whyidle_exec_
         (!event->child_pid && event->preloaded))
         return;
     struct program *program = g_malloc(sizeof *program + strlen(event->path) + 1);
-    *program = (struct program){.life.begin_ns = event->begin_ns, .preloaded = event->preloaded};
+    *program = (struct program){
+        .life.begin_ns = event->begin_ns, .pid = event->child_pid, .preloaded = event->preloaded};
     memcpy(program->path, event->path, strlen(event->path) + 1);
     ctf_define(fates->starting, (uint32_t)event->child_pid, program);
     if (!event->child_pid)
         add_silent(fates, 0, source->at_ns);
 }
 
-static bool is_violent(int signal)
+static bool is_act(const struct ctf_event *event)
 {
-    return signal == SIGKILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT ||
-           signal == SIGILL || signal == SIGFPE;
+    if (event->type == CTF_EVENT_process)
+        return event->as.process.origin != WHYIDLE_ORIGIN_FORK;
+    return event->type != CTF_EVENT_thread && event->type != CTF_EVENT_thread_times &&
+           event->type != CTF_EVENT_notice;
 }
 
 static void add_child_end(const struct ctf_source *source,
@@ -90,7 +100,8 @@ static void add_child_end(const struct ctf_source *source,
         return;
     child->process->exited = true;
     child->process->killed = event->signal != 0;
-    if (!is_violent(event->signal))
+    if (!job_end_is_violent(event->signal) ||
+        (!child->has_acted && source->at_ns - child->process->born_ns < PROBE_NS))
         return;
     model->trace->quality->complete = false;
     if (++model->fates->deaths <= MAX_NAMED_DEATHS)
@@ -102,6 +113,7 @@ static void add_child_end(const struct ctf_source *source,
 void ctf_fates_add(const struct ctf_source *source, const struct ctf_event *event)
 {
     struct ctf_fates *fates = source->model->fates;
+    source->process->has_acted |= is_act(event);
     if (event->type == CTF_EVENT_process && event->as.process.origin == WHYIDLE_ORIGIN_EXEC)
         g_hash_table_remove(fates->starting, GINT_TO_POINTER(event->pid));
     else if (event->type == CTF_EVENT_exec)
@@ -126,18 +138,21 @@ static void name_silent_programs(struct ctf_model *model, int64_t end_ns)
     for (const GList *pid = pids; pid; pid = pid->next)
         add_silent(fates, GPOINTER_TO_INT(pid->data), end_ns);
     g_ptr_array_sort(fates->silent, compare_lives);
-    int64_t brief_ns = model->trace->devices->len ? (end_ns - model->first_ns) / BRIEF_SHARE : 0;
+    int64_t brief_ns = (end_ns - model->first_ns) / BRIEF_SHARE;
     guint notes = model->trace->quality->not_observed->len + MAX_NAMED_PROGRAMS;
     for (guint i = 0; i < fates->silent->len && model->trace->quality->not_observed->len < notes;
          i++) {
         const struct program *program = fates->silent->pdata[i];
-        if (interval_length_ns(program->life) < brief_ns)
+        int64_t life_ns = interval_length_ns(program->life);
+        if (life_ns < brief_ns && model->trace->devices->len)
             break;
+        if (ctf_roster_explains(model, program->pid))
+            continue;
         g_autofree char *text = g_strdup_printf(
             "%s, which ran untraced (%s)", *program->path ? program->path : "a program",
             program->preloaded ? "it is static or set-uid, or ran as another user"
                                : "LD_PRELOAD or LTTNG_HOME was taken out of its environment");
-        quality_not_observed(model->trace->quality, text);
+        ctf_model_untraced(model, text, life_ns >= MIN(brief_ns, BRIEF_NS));
     }
 }
 

@@ -5,6 +5,8 @@
 #include "import/ctf_cost.h"
 #include "import/ctf_cupti.h"
 #include "import/ctf_fates.h"
+#include "import/ctf_namespaces.h"
+#include "import/ctf_roster.h"
 #include "import/redact.h"
 #include "import/stacks.h"
 #include "import/symbols.h"
@@ -33,6 +35,7 @@ static void ctf_process_free(void *data)
 static struct ctf_process *start_process(struct ctf_model *model, const struct ctf_event *event)
 {
     struct ctf_process *before = ctf_lookup(model->processes, (uint32_t)event->pid);
+    bool is_exec = before && !before->process->exited;
     if (before)
         before->process->exited = true;
     int64_t born_ns = event->type == CTF_EVENT_process ? event->as.process.born_ns : 0;
@@ -44,6 +47,7 @@ static struct ctf_process *start_process(struct ctf_model *model, const struct c
                                      was_running ? MAX(born_ns, event->at_ns - CTF_LONGEST_NS)
                                                  : event->at_ns),
         .born_ns = born_ns,
+        .start_cost_ns = is_exec ? before->start_cost_ns : 0,
         .was_running = was_running,
         .files = table_new(g_rc_box_release),
         .sites = table_new(NULL),
@@ -185,6 +189,11 @@ static void describe_process(const struct ctf_source *source,
             ? parent->process
             : NULL;
     process->parent_pid = event->parent_pid;
+    if (ctf_is_in_inner_namespace(process->pid))
+        quality_warn(source->model->trace->quality,
+                     "Part of the job ran in pid namespaces of its own. Pid %d stands for pid 1 "
+                     "of the first, and so on.",
+                     WHYIDLE_PID_STRIDE + 1);
     process->rank = event->rank;
     process->world_size = MAX(event->world_size, 0);
     process->begins_late = source->process->was_running;
@@ -259,7 +268,9 @@ static void take_event(struct ctf_model *model, const struct ctf_event *event)
     if (!model->first_ns)
         model->first_ns = event->at_ns;
     struct ctf_source source = source_of(model, event);
-    source.thread->tracer_ns += ctf_cost_ns(event);
+    ctf_cost_charge(&source, event);
+    model->has_fetched |=
+        event->type == CTF_EVENT_range && event->as.range.kind == WHYIDLE_RANGE_FETCH;
     ctf_cupti_add(&source, event);
     ctf_fates_add(&source, event);
     if (!add_event(&source, event))
@@ -282,12 +293,14 @@ bool ctf_model_add(struct ctf_model *model, const struct ctf_event *event, GErro
         model->unusable_events++;
         return true;
     }
+    model->announcements += event->type == CTF_EVENT_process;
     if (!is_in_scope(model, event))
         return true;
-    if (model->trace->redacted) {
-        struct ctf_event redacted = *event;
-        g_autofree char *text = redact_event(&redacted);
-        take_event(model, &redacted);
+    if (model->trace->redacted || ctf_is_in_inner_namespace(event->pid)) {
+        struct ctf_event changed = *event;
+        g_autofree char *text = model->trace->redacted ? redact_event(&changed) : NULL;
+        ctf_namespaces_qualify(&changed);
+        take_event(model, &changed);
     } else {
         take_event(model, event);
     }
@@ -305,5 +318,23 @@ void ctf_model_finish(struct ctf_model *model)
                      "events that the trace lacks.",
                      model->unusable_events);
     }
+    ctf_roster_finish(model);
     ctf_fates_finish(model);
+}
+
+bool ctf_model_has_gpu(const struct ctf_model *model)
+{
+    for (guint i = 0; i < model->trace->devices->len; i++) {
+        const struct device *device = model->trace->devices->pdata[i];
+        if (device->ordinal != NO_DEVICE)
+            return true;
+    }
+    return false;
+}
+
+void ctf_model_untraced(const struct ctf_model *model, const char *what, bool matters)
+{
+    quality_not_observed(model->trace->quality, what);
+    if (matters && !ctf_model_has_gpu(model))
+        quality_alert(model->trace->quality, "The trace lacks %s.", what);
 }

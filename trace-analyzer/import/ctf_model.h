@@ -10,10 +10,12 @@
 /* The tables of one live process. All are keyed by the shim's own numbers. */
 struct ctf_process {
     struct process *process;
-    int64_t born_ns;   /* as the shim gave it, which tells it from another with its pid */
-    bool was_running;  /* before the trace began */
-    GHashTable *files; /* struct file, by descriptor */
-    GHashTable *sites; /* borrowed struct site, by stack */
+    int64_t born_ns;       /* as the shim gave it, which tells it from another with its pid */
+    int64_t start_cost_ns; /* what recording added to its fork and execs */
+    bool has_acted;        /* it has done more than say who it is */
+    bool was_running;      /* before the trace began */
+    GHashTable *files;     /* struct file, by descriptor */
+    GHashTable *sites;     /* borrowed struct site, by stack */
     GPtrArray *modules;
     GHashTable *contexts, *streams, *functions; /* borrowed */
     GHashTable *shapes, *markers, *recorded_events;
@@ -34,6 +36,8 @@ struct ctf_model {
     GHashTable *threads;   /* borrowed struct thread, by tid */
     GHashTable *shapes;    /* the trace's shape numbers, by description */
     uint64_t unusable_events;
+    uint64_t announcements; /* `process` events, in the scope or not */
+    bool has_fetched;       /* a framework has fetched a batch */
     struct {
         uint64_t expected, timed, strays; /* ops */
         int64_t matched_ns;
@@ -55,6 +59,11 @@ void ctf_model_free(struct ctf_model *model);
 /* An event that makes no sense is counted. Only a trace of a newer format is an error. */
 bool ctf_model_add(struct ctf_model *model, const struct ctf_event *event, GError **error);
 void ctf_model_finish(struct ctf_model *model);
+
+bool ctf_model_has_gpu(const struct ctf_model *model);
+
+/* Names a part of the job that ran untraced; first, if it `matters` and no GPU was seen. */
+void ctf_model_untraced(const struct ctf_model *model, const char *what, bool matters);
 
 /* That process's thread, which is new if the trace has not seen it. */
 struct thread *ctf_thread(struct ctf_model *model, struct ctf_process *process, int32_t tid,

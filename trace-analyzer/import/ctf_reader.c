@@ -15,6 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
 /* What an event takes on disk, roughly; it only moves the progress bar. */
 #define TYPICAL_EVENT_BYTES 42
 
+#define DAMAGED "the trace in '%s' is damaged (%.200s). Copy it again, whole, or record again."
+
 struct reader {
     struct trace *trace;
     const struct ctf_scope *scope;
@@ -175,9 +177,7 @@ static bool report_damage(const char *folder, GError **error)
     const char *cause = "it cannot be decoded";
     if (failure && bt_error_get_cause_count(failure) > 0)
         cause = bt_error_cause_get_message(bt_error_borrow_cause_by_index(failure, 0));
-    error_set(error,
-              "the trace in '%s' is damaged (%.200s). Copy it again, whole, or record again.",
-              folder, cause);
+    error_set(error, DAMAGED, folder, cause);
     if (failure)
         bt_error_release(failure);
     return false;
@@ -200,6 +200,9 @@ static bool keep_what_was_read(const struct reader *reader)
 static bool read_folders(struct reader *reader, const char *root, GPtrArray *folders,
                          GError **error)
 {
+    for (guint i = 0; i < folders->len; i++)
+        if (ctf_metadata_is_torn(folders->pdata[i]))
+            return error_set(error, DAMAGED, root, "its metadata is cut short");
     const bt_plugin *ctf = ctf_plugin_find("ctf", error);
     const bt_plugin *utils = ctf ? ctf_plugin_find("utils", error) : NULL;
     reader->relay = ctf_relay_new(reader->model);
@@ -228,18 +231,21 @@ static bool check_contents(struct reader *reader, const char *folder, GError **e
                          folder);
     if (!reader->model->first_ns && reader->scope->is_live)
         return error_set(error, "the trace in '%s' is still empty. Try again in a moment.", folder);
+    struct quality *quality = reader->trace->quality;
+    if (reader->packets_lost > 0 || quality->events_lost > 0)
+        quality->complete = false;
+    ctf_model_finish(reader->model);
+    if (!reader->model->first_ns && quality->alerts->len > 0)
+        return error_set(error, "the trace in '%s' is empty. %s", folder,
+                         (char *)quality->alerts->pdata[0]);
     if (!reader->model->first_ns)
         return error_set(error,
                          "the trace in '%s' is empty. The job never loaded the shim: a static or "
                          "set-uid program cannot be traced. Record a dynamically linked one.",
                          folder);
-    struct quality *quality = reader->trace->quality;
     if (reader->packets_lost > 0)
         quality_warn(quality,
                      "Whole stretches of the trace are missing; their events are not counted.");
-    ctf_model_finish(reader->model);
-    if (reader->packets_lost > 0 || quality->events_lost > 0)
-        quality->complete = false;
     return true;
 }
 

@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/manifest.h"
+
 struct ctf_scope {
+    const struct manifest *manifest; /* borrowed */
     bool begins_late; /* a process's events count only once it has described itself */
     bool ends_early;  /* the job ran on, or was asked to end */
     bool ended_well;  /* it exited with status 0 */

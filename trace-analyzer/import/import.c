@@ -34,13 +34,16 @@ static bool check_manifest(const struct manifest *manifest, const char *folder, 
                      folder);
 }
 
-static bool read_manifest(const char *folder, struct trace *trace, struct ctf_scope *scope,
-                          GError **error)
+static bool read_folder(const char *folder, struct trace *trace, import_progress *progress,
+                        GError **error)
 {
     struct quality *quality = trace->quality;
     g_autofree char *path = g_build_filename(folder, MANIFEST_FILE, NULL);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        return true;
+    context_file_read(folder, trace);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
+        run_note_files(quality, folder, NULL);
+        return ctf_read(folder, &(struct ctf_scope){0}, trace, progress, error);
+    }
     g_autoptr(Manifest) manifest = manifest_load(folder, error);
     if (!manifest || !check_manifest(manifest, folder, error))
         return false;
@@ -48,10 +51,11 @@ static bool read_manifest(const char *folder, struct trace *trace, struct ctf_sc
     quality->simulated = manifest->simulated;
     trace->node =
         trace->redacted && manifest->node ? redact_node(manifest->node) : g_strdup(manifest->node);
+    run_note_files(quality, folder, manifest);
     run_note_window(quality, manifest);
     run_note_end(quality, manifest, is_live);
-    *scope = run_scope(manifest, is_live);
-    return true;
+    struct ctf_scope scope = run_scope(manifest, is_live);
+    return ctf_read(folder, &scope, trace, progress, error);
 }
 
 /* Returns false. A saved report is JSON too, and easily taken for a profiler's file. */
@@ -82,10 +86,7 @@ bool import_run(const char *path, struct trace *trace, import_progress *progress
     if (!S_ISDIR(status.st_mode))
         return kineto_read(path, trace, progress, error) ||
                (S_ISREG(status.st_mode) && name_saved_report(path, error));
-    context_file_read(path, trace);
-    struct ctf_scope scope = {0};
-    return read_manifest(path, trace, &scope, error) &&
-           ctf_read(path, &scope, trace, progress, error);
+    return read_folder(path, trace, progress, error);
 }
 
 static int compare_windows(const void *a, const void *b)

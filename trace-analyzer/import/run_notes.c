@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "model/inventory.h"
+#include "model/samples.h"
 
 /* Every CPU's events are on disk by then, so that no thread's end is missing beside another's. */
 #define FLUSHED_AFTER_NS MILLISECONDS(300)
@@ -15,7 +17,8 @@ static bool was_asked_to_end(const struct manifest *manifest)
 
 struct ctf_scope run_scope(const struct manifest *manifest, bool is_live)
 {
-    struct ctf_scope scope = {.begins_late = manifest->windowed,
+    struct ctf_scope scope = {.manifest = manifest,
+                              .begins_late = manifest->windowed,
                               .ends_early =
                                   is_live || manifest->window_end_ns || was_asked_to_end(manifest),
                               .ended_well = manifest->finished && manifest->ended_ns &&
@@ -51,18 +54,47 @@ static void note_early_stop(struct quality *quality, const struct manifest *mani
     g_autofree char *limit =
         g_format_size_full((guint64)manifest->size_limit_bytes, G_FORMAT_SIZE_IEC_UNITS);
     if (manifest->size_limit_bytes)
-        quality_warn(quality,
-                     "The recording stopped at its size limit of %s. Raise --max-size, or keep the "
-                     "end with --ring.",
-                     limit);
+        quality_alert(quality,
+                      "The recording stopped at its size limit of %s, so the rest of the job is "
+                      "missing. Raise --max-size, or keep the "
+                      "end with --ring.",
+                      limit);
     if (manifest->disk_filled)
-        quality_warn(quality, "The recording stopped because the disk was nearly full.");
+        quality_alert(quality, "The recording stopped because the disk was nearly full.");
     if (manifest->dead_writers)
         quality_warn(quality,
                      "A process died in the middle of an event (%" G_GINT64_FORMAT
                      " in all), which costs that CPU up to 0.2 s of events.",
                      manifest->dead_writers);
-    quality->complete &= !manifest->disk_filled && !manifest->dead_writers;
+    if (manifest->samplers_killed)
+        quality_warn(quality, "The sampling of the host or the GPUs was killed, so the figures on "
+                              "cores, memory and clocks cover only the time before.");
+    quality->complete &= !manifest->size_limit_bytes && !manifest->disk_filled &&
+                         !manifest->dead_writers && !manifest->samplers_killed;
+}
+
+/* A trace from the user's own LTTng has no manifest either, and no samples beside it. */
+static bool has_lost_manifest(const char *folder)
+{
+    g_autofree char *samples = g_build_filename(folder, SAMPLES_FILE, NULL);
+    g_autofree char *trace = g_build_filename(folder, TRACE_FOLDER, NULL);
+    return g_file_test(samples, G_FILE_TEST_IS_REGULAR) && g_file_test(trace, G_FILE_TEST_IS_DIR);
+}
+
+void run_note_files(struct quality *quality, const char *folder, const struct manifest *manifest)
+{
+    g_autoptr(GPtrArray) lacking =
+        manifest ? inventory_lacking(folder, manifest) : g_ptr_array_new();
+    if (!manifest && has_lost_manifest(folder))
+        g_ptr_array_add(lacking, MANIFEST_FILE);
+    if (lacking->len == 0)
+        return;
+    g_autofree char *others =
+        lacking->len > 1 ? g_strdup_printf(", like %u more of its files", lacking->len - 1) : NULL;
+    quality->complete = false;
+    quality_alert(quality,
+                  "The run is incomplete: %s is missing or cut short%s. Copy it again, whole.",
+                  (char *)lacking->pdata[0], others ?: "");
 }
 
 void run_note_end(struct quality *quality, const struct manifest *manifest, bool is_live)

@@ -98,6 +98,7 @@ struct thread {
     bool communicates;      /* it is one of gloo's, which carry out collectives on the host */
     bool listed;            /* it is among the trace's threads with data in the window */
     int64_t last_submit_ns; /* when its last submission returned */
+    int64_t last_event_ns;  /* or 0 */
     int64_t tracer_ns;      /* so far, for its next running totals */
     GArray *calls, *usage, *cpu_samples;
     GArray *ranges[RANGE_KIND_COUNT];

@@ -13,6 +13,12 @@ struct job_end job_end_of(int exit_status, int signal)
     return end;
 }
 
+bool job_end_is_violent(int signal)
+{
+    return signal == SIGKILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT ||
+           signal == SIGILL || signal == SIGFPE;
+}
+
 bool job_end_was_asked(struct job_end end)
 {
     /* A shell or a launcher passes a signal on as a status. */

@@ -12,6 +12,9 @@ struct job_end {
 
 struct job_end job_end_of(int exit_status, int signal);
 
+/* Whether a process that dies of it had no say, and was not asked. */
+bool job_end_is_violent(int signal);
+
 /* As by Ctrl-C, `timeout` or a scheduler. */
 bool job_end_was_asked(struct job_end end);
 

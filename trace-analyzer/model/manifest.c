@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -58,7 +59,30 @@ struct manifest *manifest_load(const char *run_folder, GError **error)
 #define X(name) manifest->name = read_number(file, #name);
     MANIFEST_NUMBERS(X)
 #undef X
+#define X(name) manifest->name = g_key_file_get_string_list(file, GROUP, #name, NULL, NULL);
+    MANIFEST_MEMBERS(X)
+#undef X
+    gsize listed = 0;
+    manifest->files = g_key_file_get_string_list(file, GROUP, "files", &listed, NULL);
+    manifest->is_cut_short = (int64_t)listed < read_number(file, "file_count");
     return g_steal_pointer(&manifest);
+}
+
+char *manifest_member(int32_t pid, const char *name)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    return g_strdup_printf("%d %s", pid, valid);
+}
+
+int32_t manifest_member_pid(const char *member)
+{
+    return (int32_t)g_ascii_strtoll(member, NULL, 10);
+}
+
+const char *manifest_member_name(const char *member)
+{
+    const char *space = strchr(member, ' ');
+    return space ? space + 1 : "";
 }
 
 /* A key file holds UTF-8 only, and a command line may hold anything. */
@@ -74,10 +98,20 @@ static void set_number(GKeyFile *file, const char *key, int64_t number)
         g_key_file_set_int64(file, GROUP, key, number);
 }
 
+static void set_list(GKeyFile *file, const char *key, char **list)
+{
+    if (list && *list)
+        g_key_file_set_string_list(file, GROUP, key, (const char *const *)list,
+                                   g_strv_length(list));
+}
+
 bool manifest_save(const struct manifest *manifest, const char *run_folder, GError **error)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_key_file_set_integer(file, GROUP, "format", manifest->format);
+    /* The count comes before keys that must be there and the list last, so that any cut shows. */
+    guint listed = manifest->files ? g_strv_length(manifest->files) : 0;
+    set_number(file, "file_count", listed + manifest->is_cut_short);
     set_text(file, "command", manifest->command ? manifest->command : "");
     g_key_file_set_boolean(file, GROUP, "simulated", manifest->simulated);
     g_key_file_set_boolean(file, GROUP, "finished", manifest->finished);
@@ -94,6 +128,10 @@ bool manifest_save(const struct manifest *manifest, const char *run_folder, GErr
 #define X(name) set_number(file, #name, manifest->name);
     MANIFEST_NUMBERS(X)
 #undef X
+#define X(name) set_list(file, #name, manifest->name);
+    MANIFEST_MEMBERS(X)
+#undef X
+    set_list(file, "files", manifest->files);
 
     g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
     g_autofree char *path = g_build_filename(run_folder, MANIFEST_FILE, NULL);
@@ -131,5 +169,9 @@ void manifest_free(struct manifest *manifest)
     g_free(manifest->command);
     g_free(manifest->node);
     g_free(manifest->untraced_cause);
+#define X(name) g_strfreev(manifest->name);
+    MANIFEST_MEMBERS(X)
+#undef X
+    g_strfreev(manifest->files);
     g_free(manifest);
 }

@@ -22,7 +22,19 @@
     X(dropped_bytes)    /* the oldest part of the trace, which the ring let go */ \
     X(size_limit_bytes) /* set once the trace has reached it */                   \
     X(disk_filled)      /* 1 if the recording stopped for lack of room */         \
-    X(dead_writers)     /* how often a process died in the middle of an event */
+    X(dead_writers)     /* how often a process died in the middle of an event */  \
+    X(samplers_killed)  /* so that the samples end early */                       \
+    X(announcements)    /* the `process` events that the job emitted */           \
+    X(absent_count)     /* of `absent`, which may not list them all */
+
+/* Lists of processes, each "PID NAME" or "PID ", which end in NULL and are NULL while empty. */
+#define MANIFEST_MEMBERS(X)                                        \
+    X(absent)      /* LTTng was not listening to them */           \
+    X(other_clock) /* so they ran untraced */                      \
+    X(killed)      /* while the job ran on */                      \
+    X(gone_at_end) /* with the job, by a signal that nobody saw */ \
+    X(ended_late)  /* just after the job's first process */        \
+    X(running)     /* still, when the trace was closed */
 
 struct manifest {
     int format;           /* WHYIDLE_TRACE_FORMAT of the recorder */
@@ -37,7 +49,17 @@ struct manifest {
 #define X(name) int64_t name;
     MANIFEST_NUMBERS(X)
 #undef X
+#define X(name) char **name;
+    MANIFEST_MEMBERS(X)
+#undef X
+    char **files;      /* see inventory.h; NULL until it is finished, and in older runs */
+    bool is_cut_short; /* the manifest's own end is missing */
 };
+
+/* An entry for one of those lists, newly allocated; and its parts. */
+char *manifest_member(int32_t pid, const char *name);
+int32_t manifest_member_pid(const char *member);
+const char *manifest_member_name(const char *member);
 
 /* NULL with `error` set when the file is missing or damaged. */
 struct manifest *manifest_load(const char *run_folder, GError **error);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "record/procfs.h"
+#include "record/roster.h"
 
 struct whyidle_control *control_open(const char *home)
 {
@@ -24,7 +25,9 @@ struct whyidle_control *control_open(const char *home)
 struct whyidle_control *control_create(const char *home, GError **error)
 {
     /* Written in full: a hole that a full disk cannot fill would give the job SIGBUS. */
-    static const struct whyidle_control open_window = {.window = 1};
+    static struct whyidle_control open_window;
+    open_window.window = 1;
+    roster_reset(&open_window.roster);
     g_autofree char *path = g_build_filename(home, WHYIDLE_CONTROL_FILE, NULL);
     if (!g_file_set_contents_full(path, (const char *)&open_window, sizeof open_window,
                                   G_FILE_SET_CONTENTS_NONE, 0600, error))

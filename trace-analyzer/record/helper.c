@@ -76,6 +76,45 @@ bool helper_start(struct helper *helper, const char *name,
     return true;
 }
 
+struct parcel {
+    char byte;
+    struct iovec data;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct msghdr message_of(struct parcel *parcel)
+{
+    *parcel = (struct parcel){.data = {&parcel->byte, 1}};
+    return (struct msghdr){.msg_iov = &parcel->data,
+                           .msg_iovlen = 1,
+                           .msg_control = parcel->control,
+                           .msg_controllen = sizeof parcel->control};
+}
+
+void helper_lend_stderr(const struct helper *helper)
+{
+    struct parcel parcel;
+    struct msghdr message = message_of(&parcel);
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &(int){STDERR_FILENO}, sizeof(int));
+    if (sendmsg(helper->socket, &message, MSG_NOSIGNAL) < 0)
+        send(helper->socket, "", 1, MSG_NOSIGNAL);
+}
+
+bool helper_borrow_stderr(int socket, int *fd)
+{
+    struct parcel parcel;
+    struct msghdr message = message_of(&parcel);
+    bool received = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) > 0;
+    const struct cmsghdr *header = received ? CMSG_FIRSTHDR(&message) : NULL;
+    *fd = -1;
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof(int)))
+        memcpy(fd, CMSG_DATA(header), sizeof *fd);
+    return received;
+}
+
 void helper_wait(struct helper *helper)
 {
     close(helper->socket);

@@ -16,6 +16,12 @@ bool helper_start(struct helper *helper, const char *name,
                   void (*run)(int socket, const void *argument), const void *argument,
                   GError **error);
 
+/* Sends a message of one byte, and with it a copy of our standard error. */
+void helper_lend_stderr(const struct helper *helper);
+
+/* In the helper: false if whyidle is gone instead. `*fd` is -1 if the copy did not come. */
+bool helper_borrow_stderr(int socket, int *fd);
+
 /* Closes the socket and reaps the process. */
 void helper_wait(struct helper *helper);
 

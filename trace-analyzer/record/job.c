@@ -137,7 +137,7 @@ bool job_run(struct job *job, GError **error)
     struct sampler sampler = sampler_start(job->sampled_into, job->pid, job->environment);
     int status = supervise(job, witnessed ? &witness : NULL);
     job->ended_ns = MICROSECONDS(g_get_monotonic_time());
-    sampler_stop(&sampler);
+    job->samplers_killed = sampler_stop(&sampler);
     if (witnessed)
         witness_stop(&witness);
     job->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -18,6 +18,7 @@ struct job {
     int exit_status; /* as a shell reports it */
     int signal;      /* that ended it, or 0 */
     int64_t ended_ns;
+    int samplers_killed;
     sigset_t inherited_mask;
 };
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -60,6 +61,24 @@ static bool receive_success(int socket, GError **error)
     return text != NULL;
 }
 
+/* Closes `messages`. A job may run for days after its recording has stopped, so that is said now.
+ */
+static void follow_schedule(int socket, struct schedule *schedule, int messages)
+{
+    bool told = false;
+    for (bool released = false; !released;) {
+        int pause_ms = schedule_advance(schedule);
+        const char *cause = schedule_stop_cause(schedule);
+        if (cause && !told)
+            dprintf(messages, "whyidle: the recording has stopped, and the job runs on: %s\n",
+                    cause);
+        told = cause != NULL;
+        released = poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, pause_ms) > 0;
+    }
+    if (messages >= 0)
+        close(messages);
+}
+
 static void trace_until_released(int socket, const char *home, const struct order *order,
                                  GError **error)
 {
@@ -69,11 +88,9 @@ static void trace_until_released(int socket, const char *home, const struct orde
         return;
     g_autoptr(Schedule) schedule = schedule_new(order->run, order->plan, daemon, control);
     send_answer(socket, "", NULL);
-    char begun;
-    if (TEMP_FAILURE_RETRY(recv(socket, &begun, sizeof begun, 0)) > 0)
-        while (poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1,
-                    schedule_advance(schedule)) <= 0)
-            continue;
+    int messages;
+    if (helper_borrow_stderr(socket, &messages))
+        follow_schedule(socket, schedule, messages);
     schedule_finish(schedule, error);
 }
 
@@ -130,7 +147,7 @@ struct keeper *keeper_start(const char *run, const struct plan *plan, GError **e
 
 void keeper_begin(const struct keeper *keeper)
 {
-    send(keeper->helper.socket, "", 1, MSG_NOSIGNAL);
+    helper_lend_stderr(&keeper->helper);
 }
 
 const struct whyidle_control *keeper_control(const struct keeper *keeper)

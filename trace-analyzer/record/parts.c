@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/inventory.h"
 #include "model/samples.h"
 #include "record/folder.h"
 
@@ -82,6 +83,7 @@ static void make_run_of(const char *window, const struct manifest *run)
     struct manifest own = *run;
     own.finished = true;
     own.dropped_bytes = 0;
+    g_auto(GStrv) files = own.files = inventory_take(window);
     manifest_save(&own, window, NULL);
     g_autofree char *link = g_build_filename(window, SAMPLES_FILE, NULL);
     /* Without it, the window's report lacks only the samples of the host. */

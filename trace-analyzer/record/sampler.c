@@ -156,8 +156,19 @@ static void end_helper(const struct helper *helper, int grace_ms)
         g_usleep(1000);
 }
 
-void sampler_stop(struct sampler *sampler)
+/* One that a broken driver crashes has sampled nothing, which the report says by itself. */
+static bool was_killed(const struct helper *helper)
 {
+    siginfo_t end = {0};
+    return helper->pid &&
+           waitid(P_PID, (id_t)helper->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           end.si_code == CLD_KILLED && end.si_status == SIGKILL;
+}
+
+int sampler_stop(struct sampler *sampler)
+{
+    int killed = was_killed(&sampler->gpu) + was_killed(&sampler->host);
     end_helper(&sampler->gpu, 0);
     end_helper(&sampler->host, FINISH_MS);
+    return killed;
 }

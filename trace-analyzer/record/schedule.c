@@ -1,8 +1,10 @@
 #include "record/schedule.h"
 
+#include "model/inventory.h"
 #include "record/clock.h"
 #include "record/folder.h"
 #include "record/parts.h"
+#include "record/roster.h"
 
 #define TICK_NS MILLISECONDS(100)
 
@@ -13,8 +15,8 @@
 /* For the device times of the window's last work to arrive. */
 #define DRAIN_NS MILLISECONDS(300)
 
-/* The job needs the disk more, for its checkpoints. */
-#define SPARED_BYTES ((int64_t)1 << 30)
+/* The job needs the disk more, and one checkpoint can take tens of gigabytes. */
+#define SPARED_BYTES ((int64_t)64 << 30)
 #define LEAST_SPARED_BYTES (64 << 10)
 
 #define PARTS_IN_RING 6
@@ -26,6 +28,7 @@ struct schedule {
     struct daemon *daemon;
     struct whyidle_control *control;
     struct parts *parts;
+    struct roster *roster;
     struct manifest *manifest; /* NULL until the job starts */
     bool can_save;
 
@@ -58,6 +61,7 @@ struct schedule *schedule_new(const char *run, const struct plan *plan, struct d
         daemon,
         control,
         parts_new(run, daemon, plan->period_ns > 0),
+        roster_new(&control->roster),
         .closes_ns = TIME_NEVER,
         .archive_ns = TIME_NEVER,
         .spared_bytes = CLAMP(folder_free_bytes(run) / 2, LEAST_SPARED_BYTES, SPARED_BYTES)};
@@ -73,6 +77,7 @@ void schedule_free(struct schedule *schedule)
     if (!schedule)
         return;
     parts_free(schedule->parts);
+    roster_free(schedule->roster);
     manifest_free(schedule->manifest);
     g_free(schedule);
 }
@@ -94,6 +99,7 @@ static void open_window(struct schedule *schedule)
     struct manifest *manifest = schedule->manifest;
     manifest->window_begin_ns = manifest->started_ns;
     if (!schedule->control->window) {
+        roster_begin_window(schedule->roster, manifest);
         schedule->control->opened_ns = manifest->window_begin_ns = clock_ns(CLOCK_MONOTONIC);
         renew_window(schedule);
     }
@@ -188,6 +194,8 @@ int schedule_advance(struct schedule *schedule)
 {
     if (!schedule->manifest)
         begin(schedule);
+    if (roster_watch(schedule->roster, schedule->manifest, schedule->control->window))
+        save(schedule);
     parts_collect(schedule->parts, schedule->manifest);
     follow_plan(schedule);
     if (clock_ns(CLOCK_MONOTONIC) >= schedule->mends_ns)
@@ -202,12 +210,22 @@ int schedule_advance(struct schedule *schedule)
     return (int)(MAX(next_ns - now, 0) / MILLISECONDS(1)) + 1;
 }
 
+const char *schedule_stop_cause(const struct schedule *schedule)
+{
+    if (schedule->manifest->size_limit_bytes)
+        return "the trace reached --max-size. Next time, --ring keeps the end instead.";
+    return schedule->manifest->disk_filled
+               ? "the disk was nearly full, and what is left is the job's."
+               : NULL;
+}
+
 bool schedule_finish(struct schedule *schedule, GError **error)
 {
     if (!schedule->manifest)
         begin(schedule);
     /* Orphans go on untraced. A job that was killed may have left an event unfinished. */
     schedule->control->window = 0;
+    roster_end_job(schedule->roster, schedule->manifest);
     struct buffers *buffers = daemon_buffers(schedule->daemon);
     for (int tick = 0; tick < LAST_MENDING_TICKS && buffers_await_writer(buffers); tick++) {
         g_usleep(TICK_NS / 1000);
@@ -217,5 +235,8 @@ bool schedule_finish(struct schedule *schedule, GError **error)
     parts_collect(schedule->parts, schedule->manifest);
     if (schedule->plan->ring_bytes)
         turn_ring(schedule, parts_open_bytes(schedule->parts));
+    roster_finish(schedule->roster, schedule->manifest);
+    schedule->manifest->files = inventory_take(schedule->run);
+    save(schedule);
     return closed;
 }

@@ -19,6 +19,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schedule, schedule_free)
 /* Does what is due, and notes it in the manifest. Returns the milliseconds until the next call. */
 int schedule_advance(struct schedule *schedule);
 
+/* Why the recording has stopped for good before its time, as a static text; or NULL. */
+const char *schedule_stop_cause(const struct schedule *schedule);
+
 /* Closes the trace. */
 bool schedule_finish(struct schedule *schedule, GError **error);
 

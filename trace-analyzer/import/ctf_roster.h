@@ -1,0 +1,13 @@
+/* Holds the trace against the processes that `record` saw for itself, and names what it lacks. */
+#ifndef IMPORT_CTF_ROSTER_H
+#define IMPORT_CTF_ROSTER_H
+
+#include "import/ctf_model.h"
+
+/* Whether it is known to have loaded the shim, and still to have left no events. */
+bool ctf_roster_explains(const struct ctf_model *model, int32_t pid);
+
+/* Says it in the trace's quality. */
+void ctf_roster_finish(const struct ctf_model *model);
+
+#endif
