@@ -157,7 +157,7 @@ void roster_note_announcement(void)
 
 void roster_leave(bool for_exec)
 {
-    if (getpid() != own_pid)
+    if (!roster || getpid() != own_pid)
         return;
     roster_check_in();
     if (own_slot != NO_SLOT && (for_exec || roster->over))

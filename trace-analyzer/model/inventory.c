@@ -46,11 +46,14 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 
 static void walk_trace(GStrvBuilder *files, const char *run_folder, lister *list)
 {
-    g_autofree char *root = g_build_filename(run_folder, TRACE_FOLDER, NULL);
+    g_autofree char *trace = g_build_filename(run_folder, TRACE_FOLDER, NULL);
+    /* A window is itself one of LTTng's folders. */
+    const char *top = g_file_test(trace, G_FILE_TEST_EXISTS) ? TRACE_FOLDER : "ust";
+    g_autofree char *root = g_build_filename(run_folder, top, NULL);
     FTS *walk =
         fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
     for (FTSENT *found; walk && (found = fts_read(walk));) {
-        const char *name = found->fts_path + strlen(root) - strlen(TRACE_FOLDER);
+        const char *name = found->fts_path + strlen(root) - strlen(top);
         int64_t manifest_bytes =
             found->fts_info == FTS_D ? size_of(found->fts_path, MANIFEST_FILE) : -1;
         if (manifest_bytes >= 0) {
