@@ -4,6 +4,9 @@
 
 #define MAX_NAMED 5
 
+/* A program that began this near to the end may not have got as far as its first work. */
+#define STARTING_NS SECONDS(1)
+
 static bool lists(char **members, int32_t pid)
 {
     for (; members && *members; members++)
@@ -12,10 +15,18 @@ static bool lists(char **members, int32_t pid)
     return false;
 }
 
+static bool was_starting(const struct ctf_model *model, int32_t pid)
+{
+    const struct ctf_process *process = ctf_lookup(model->processes, (uint32_t)pid);
+    return !process || process->process->born_ns > model->scope.end_ns - STARTING_NS;
+}
+
 bool ctf_roster_explains(const struct ctf_model *model, int32_t pid)
 {
     const struct manifest *manifest = model->scope.manifest;
-    return manifest && (lists(manifest->absent, pid) || lists(manifest->other_clock, pid));
+    return manifest && (lists(manifest->absent, pid) || lists(manifest->other_clock, pid) ||
+                        ((lists(manifest->running, pid) || lists(manifest->ended_late, pid)) &&
+                         was_starting(model, pid)));
 }
 
 /* The latest with that pid, or NULL. */
@@ -90,8 +101,14 @@ static void name_survivors(const struct ctf_model *model, const struct manifest 
 {
     struct quality *quality = model->trace->quality;
     g_autofree char *running = names_of(model, manifest->running, 0);
-    g_autofree char *late = names_of(model, manifest->ended_late, 0);
-    /* Python's resource tracker always ends a moment after its parent. */
+    /* Older ones are helpers, such as Python's resource tracker, that end when their parent does.
+     */
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **member = manifest->ended_late; member && *member; member++)
+        if (was_starting(model, manifest_member_pid(*member)))
+            g_strv_builder_add(builder, *member);
+    g_auto(GStrv) young = g_strv_builder_end(builder);
+    g_autofree char *late = names_of(model, young, 0);
     bool has_trained = ctf_model_has_gpu(model) || model->has_fetched;
     if (!has_trained && (running || late) && !job_end_was_asked(quality->end)) {
         quality->complete = false;

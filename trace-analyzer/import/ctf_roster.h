@@ -4,7 +4,7 @@
 
 #include "import/ctf_model.h"
 
-/* Whether it is known to have loaded the shim, and still to have left no events. */
+/* Whether it says itself why that process's program left no events. */
 bool ctf_roster_explains(const struct ctf_model *model, int32_t pid);
 
 /* Says it in the trace's quality. */

@@ -1,0 +1,120 @@
+/* What the importer makes of a few events: their cost, and what the roster says against them. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "import/ctf_model.h"
+
+#define PID 100
+#define START_NS SECONDS(100)
+
+struct bench {
+    struct quality quality;
+    struct manifest manifest;
+    struct trace *trace;
+    struct ctf_model *model;
+};
+
+static void add(const struct bench *bench, struct ctf_event event)
+{
+    event.pid = event.pid ?: PID;
+    event.tid = event.tid ?: event.pid;
+    event.at_ns += START_NS;
+    assert_true(ctf_model_add(bench->model, &event, NULL));
+}
+
+static void add_process(const struct bench *bench, int32_t pid, enum whyidle_origin origin,
+                        int64_t ns)
+{
+    add(bench, (struct ctf_event){CTF_EVENT_process, ns, pid,
+                                  .as.process = {.origin = origin,
+                                                 .parent_pid = PID,
+                                                 .born_ns = START_NS + ns,
+                                                 .executable = "/bin/job"}});
+}
+
+static int set_up(void **state)
+{
+    struct bench *bench = *state = g_new0(struct bench, 1);
+    quality_init(&bench->quality);
+    bench->trace = trace_new(&bench->quality);
+    bench->model = ctf_model_new(
+        bench->trace, &(struct ctf_scope){.manifest = &bench->manifest, .ended_well = true});
+    add_process(bench, PID, WHYIDLE_ORIGIN_EXEC, 0);
+    ((struct thread *)bench->trace->threads->pdata[0])->tracer_ns = 0;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct bench *bench = *state;
+    ctf_model_free(bench->model);
+    trace_free(bench->trace);
+    quality_clear(&bench->quality);
+    g_free(bench);
+    return 0;
+}
+
+static int64_t main_thread_cost_ns(const struct bench *bench)
+{
+    return ((struct thread *)bench->trace->threads->pdata[0])->tracer_ns;
+}
+
+static void a_tight_loop_pays_only_the_time_between_its_calls(void **state)
+{
+    for (int64_t ns = 900; ns <= 9000; ns += 900)
+        add(*state, (struct ctf_event){CTF_EVENT_open, ns,
+                                       .as.open = {.begin_ns = START_NS + ns - 700,
+                                                   .duration_ns = 550,
+                                                   .fd = -1,
+                                                   .error = 2,
+                                                   .path = "/no"}});
+    assert_int_equal(main_thread_cost_ns(*state), 10 * (900 - 550));
+}
+
+static void short_threads_cost_the_one_that_starts_them(void **state)
+{
+    for (int i = 1; i <= 10; i++)
+        add(*state, (struct ctf_event){CTF_EVENT_thread, MICROSECONDS(40) * i, .tid = PID + i,
+                                       .as.thread.name = "short"});
+    assert_in_range(main_thread_cost_ns(*state), MICROSECONDS(100), MICROSECONDS(400));
+}
+
+static void waiting_for_a_short_program_costs_its_start(void **state)
+{
+    add_process(*state, PID + 1, WHYIDLE_ORIGIN_FORK, MILLISECONDS(1));
+    add_process(*state, PID + 1, WHYIDLE_ORIGIN_EXEC, MILLISECONDS(5));
+    add(*state, (struct ctf_event){CTF_EVENT_wait, MILLISECONDS(7),
+                                   .as.wait = {START_NS + MILLISECONDS(1), MILLISECONDS(6),
+                                               WHYIDLE_WAIT_CHILD, -1, .waker_tid = PID + 1}});
+    assert_in_range(main_thread_cost_ns(*state), MILLISECONDS(2), MILLISECONDS(6));
+}
+
+static void a_process_that_announced_itself_in_vain_is_missed(void **state)
+{
+    struct bench *bench = *state;
+    bench->manifest.announcements = 1;
+    ctf_model_finish(bench->model);
+    assert_true(bench->quality.complete);
+    bench->manifest.announcements = 3;
+    ctf_model_finish(bench->model);
+    assert_false(bench->quality.complete);
+    assert_non_null(strstr(bench->quality.alerts->pdata[0], "2 of the job's processes"));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_tight_loop_pays_only_the_time_between_its_calls),
+        TEST(short_threads_cost_the_one_that_starts_them),
+        TEST(waiting_for_a_short_program_costs_its_start),
+        TEST(a_process_that_announced_itself_in_vain_is_missed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
