@@ -7,11 +7,14 @@
 #include "core/fork.h"
 
 #include <errno.h>
+#include <lttng/urcu/urcu-ust.h>
 #include <lttng/ust-fork.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 
+#include "core/buffers.h"
+#include "core/guard.h"
 #include "core/loaded.h"
 #include "core/own_threads.h"
 #include "core/process.h"
@@ -28,6 +31,8 @@ SHIM_EXPORT int __register_atfork(fork_handler *prepare, fork_handler *parent, f
 /* In the child of a fork that LTTng was not prepared for, its locks may be held for good. */
 static bool lttng_unprepared;
 static bool initialised;
+/* The job has liblttng-ust-fork, so its own sessions expect each child to register. */
+static atomic_bool job_registers_children;
 
 static SHIM_THREAD_LOCAL struct {
     bool handled;
@@ -75,6 +80,29 @@ static void announce_child(void)
     thread_self.writing = was_writing;
 }
 
+/*
+ * Registering takes milliseconds and two threads. `record` has no need of it: its buffers are the
+ * same for all processes, its session is never changed, and every event carries its own ids.
+ */
+static bool can_keep_buffers(void)
+{
+    return buffers_can_be_inherited() && lttng_ust_tracepoint_enabled(whyidle, process) &&
+           !job_registers_children;
+}
+
+static void resume_lttng_in_child(void)
+{
+    if (!can_keep_buffers()) {
+        REAL(lttng_ust_after_fork_child)(&this_fork.signals);
+        return;
+    }
+    guard_leave_connections();
+    /* Forgets the parent's other threads, and takes again the locks that the last call frees. */
+    lttng_ust_urcu_after_fork_child();
+    lttng_ust_urcu_before_fork();
+    REAL(lttng_ust_after_fork_parent)(&this_fork.signals);
+}
+
 static void after_fork_in_child(void)
 {
     if (!this_fork.handled)
@@ -85,7 +113,7 @@ static void after_fork_in_child(void)
     loaded_forked();
     stacks_after_fork(true);
     if (this_fork.lttng_prepared)
-        REAL(lttng_ust_after_fork_child)(&this_fork.signals);
+        resume_lttng_in_child();
     else
         lttng_unprepared = true;
     thread_self.hidden--;
@@ -123,6 +151,7 @@ int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler 
 #define FORK_STEP_HOOK(name)                 \
     SHIM_EXPORT void name(sigset_t *signals) \
     {                                        \
+        job_registers_children = true;       \
         if (!initialised)                    \
             REAL(name)(signals);             \
     }
