@@ -90,6 +90,12 @@ refused() {
     refused "lacks its file 'metadata'" report run
 }
 
+@test "a trace in CTF 2 is named as such where Babeltrace cannot read it" {
+    ! pkg-config --atleast-version=2.1 babeltrace2 || skip "this Babeltrace reads CTF 2"
+    printf '\x1e{"type": "preamble", "version": 2}\n' >"$METADATA"
+    refused "is in CTF 2" report "$(dirname "$METADATA")"
+}
+
 @test "flipped bytes never crash the report" {
     cp "$STREAM" clean
     for seed in {1..12}; do

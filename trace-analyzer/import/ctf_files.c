@@ -1,5 +1,6 @@
 #include "import/ctf_files.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 /* LTTng's deepest layout is RUN/trace/archives/CHUNK/ust/uid/UID/64-bit. */
 #define MAX_DEPTH 8
 #define MAX_OPEN_FILES 65536
+#define METADATA_MAJOR_AT 35
 
 struct search {
     GPtrArray *traces;
@@ -122,6 +124,28 @@ bool ctf_has_strays(const GPtrArray *traces)
                 return true;
         }
     }
+    return false;
+}
+
+/* Its metadata begins with JSON's record separator, or with a packet that names the version. */
+static bool is_version_2(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "metadata", NULL);
+    FILE *metadata = fopen(path, "re");
+    if (!metadata)
+        return false;
+    char head[METADATA_MAJOR_AT + 1] = "";
+    G_GNUC_UNUSED size_t got = fread(head, 1, sizeof head, metadata);
+    (void)fclose(metadata);
+    return head[0] == '\x1e' ||
+           (!memcmp(head, "\x57\x1d\xd1\x75", 4) && head[METADATA_MAJOR_AT] == 2);
+}
+
+bool ctf_has_version_2(const GPtrArray *traces)
+{
+    for (guint i = 0; i < traces->len; i++)
+        if (is_version_2(traces->pdata[i]))
+            return true;
     return false;
 }
 

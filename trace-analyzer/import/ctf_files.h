@@ -12,7 +12,10 @@ GPtrArray *ctf_find_traces(const char *root, uint64_t *size_bytes, GError **erro
 /* Whether one of those folders holds a file that Babeltrace would take for a damaged stream. */
 bool ctf_has_strays(const GPtrArray *traces);
 
-/* Each part of a trace has a file for each CPU, and all are open at once. */
+/* Whether one of them is in CTF 2, which LTTng writes by default from 2.15. */
+bool ctf_has_version_2(const GPtrArray *traces);
+
+/* Each part of a trace has a file for each buffer, and all are open at once. */
 void ctf_allow_many_files(void);
 
 #endif

@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
 /* What an event takes on disk, roughly; it only moves the progress bar. */
 #define TYPICAL_EVENT_BYTES 42
 
+/* Of Babeltrace's messages. CTF 1.8 is read with version 0, which every release has. */
+#define CTF_2_PROTOCOL 1
+
 #define DAMAGED "the trace in '%s' is damaged (%.200s). Copy it again, whole, or record again."
 
 struct reader {
@@ -153,7 +156,7 @@ static bool add_source(const struct reader *reader, bt_graph *graph, const bt_pl
 static bool run_graph(struct reader *reader, GPtrArray *folders, const bt_plugin *ctf,
                       const bt_plugin *utils)
 {
-    g_autoptr(bt_graph) graph = bt_graph_create(0);
+    g_autoptr(bt_graph) graph = bt_graph_create(ctf_has_version_2(folders) ? CTF_2_PROTOCOL : 0);
     const bt_component_filter *muxer;
     const bt_component_sink *sink;
     if (!graph ||
@@ -203,6 +206,12 @@ static bool read_folders(struct reader *reader, const char *root, GPtrArray *fol
     for (guint i = 0; i < folders->len; i++)
         if (ctf_metadata_is_torn(folders->pdata[i]))
             return error_set(error, DAMAGED, root, "its metadata is cut short");
+    if (ctf_has_version_2(folders) && bt_get_maximal_mip_version() < CTF_2_PROTOCOL)
+        return error_set(error,
+                         "the trace in '%s' is in CTF 2, which needs a whyidle built with "
+                         "Babeltrace 2.1. Or record again, with `whyidle record` or "
+                         "`lttng create --trace-format=ctf-1.8`.",
+                         root);
     const bt_plugin *ctf = ctf_plugin_find("ctf", error);
     const bt_plugin *utils = ctf ? ctf_plugin_find("utils", error) : NULL;
     reader->relay = ctf_relay_new(reader->model);
