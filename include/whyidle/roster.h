@@ -63,6 +63,15 @@ struct whyidle_roster {
     _Atomic uint8_t standings[WHYIDLE_ROSTER_SLOTS];
 };
 
+/* The N of that pid namespace, or 0 if it has none. */
+static inline int32_t whyidle_namespace_number(const struct whyidle_roster *roster, uint64_t inode)
+{
+    for (int32_t i = 0; inode && i < WHYIDLE_NAMESPACES; i++)
+        if (roster->namespaces[i] == inode)
+            return i + 1;
+    return 0;
+}
+
 static inline int64_t whyidle_clock_ns(clockid_t clock)
 {
     struct timespec now = {0};

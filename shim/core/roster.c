@@ -36,9 +36,9 @@ static int32_t namespace_number(uint64_t inode)
 {
     if (!inode || !roster->pid_namespace || inode == roster->pid_namespace)
         return 0;
-    for (int32_t i = 0; i < WHYIDLE_NAMESPACES; i++)
-        if (roster->namespaces[i] == inode)
-            return i + 1;
+    int32_t known = whyidle_namespace_number(roster, inode);
+    if (known)
+        return known;
     uint32_t index = roster->namespace_count++ % WHYIDLE_NAMESPACES;
     roster->namespaces[index] = inode;
     return (int32_t)index + 1;

@@ -10,6 +10,7 @@
 #include "record/clock.h"
 #include "record/family.h"
 #include "record/procfs.h"
+#include "record/roster.h"
 #include "record/views.h"
 
 #define MAX_CPUS 8192
@@ -28,6 +29,7 @@
 #define MOST_CALM_WALKS 5 /* each doubles the pause */
 
 struct host_probe {
+    const struct whyidle_roster *roster;
     struct family *family;
     struct cgroups *cgroups;
     struct views *views;
@@ -38,10 +40,11 @@ struct host_probe {
     int64_t allowed_idle_ns;
 };
 
-struct host_probe *host_probe_new(pid_t job, int64_t now_ns)
+struct host_probe *host_probe_new(pid_t job, const struct whyidle_roster *roster, int64_t now_ns)
 {
     g_autofree char *mountinfo = procfs_read("/proc/self/mountinfo");
     struct host_probe *probe = g_new0(struct host_probe, 1);
+    probe->roster = roster;
     probe->family = family_new(job, now_ns);
     probe->cgroups = cgroups_new(mountinfo);
     probe->views = views_new();
@@ -111,7 +114,7 @@ static int64_t read_cpu_ns(pid_t pid)
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : NOT_OBSERVED;
 }
 
-/* The pid by which a process knows itself, which is the one in the trace. */
+/* The pid by which a process knows itself. */
 static int64_t own_pid_of(const char *status, pid_t pid)
 {
     g_autofree char *pids = procfs_text(status, "NSpid:");
@@ -137,7 +140,8 @@ static void sample_process(struct host_probe *probe, struct member *member, int6
     g_autofree char *affinity = read_affinity(probe, member->pid, &sample.cores);
     sample.affinity = affinity;
     sample.pid = member->pid;
-    sample.own_pid = own_pid_of(status, member->pid);
+    sample.own_pid =
+        own_pid_of(status, member->pid) + roster_pid_offset(probe->roster, member->pid);
     sample.threads = procfs_number(status, "Threads:", 1);
     sample.cpu_ns = read_cpu_ns(member->pid);
     sample.view = views_sample(probe->views, member->pid, now_ns, lines);

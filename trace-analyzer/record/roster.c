@@ -52,6 +52,14 @@ void roster_reset(struct whyidle_roster *shared)
     shared->clock_gap = whyidle_clock_gap();
 }
 
+int32_t roster_pid_offset(const struct whyidle_roster *shared, int32_t pid)
+{
+    if (!shared || !shared->namespace_count)
+        return 0;
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
+    return whyidle_namespace_number(shared, inode_of(path)) * WHYIDLE_PID_STRIDE;
+}
+
 struct roster *roster_new(struct whyidle_roster *shared)
 {
     roster_reset(shared);

@@ -10,6 +10,9 @@ struct roster;
 /* Empties it, and describes the namespaces and the clock of this process there. */
 void roster_reset(struct whyidle_roster *shared);
 
+/* What the trace adds to the pid by which that process knows itself. `shared` may be NULL. */
+int32_t roster_pid_offset(const struct whyidle_roster *shared, int32_t pid);
+
 /* Before the job starts. It borrows `shared`, and clears it of the probe. */
 struct roster *roster_new(struct whyidle_roster *shared);
 void roster_free(struct roster *roster);

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
+#include "record/control.h"
 #include "record/gpu_probe.h"
 #include "record/host_probe.h"
 #include "record/node_tasks.h"
@@ -29,7 +30,7 @@
 #define DEATH_MS 250
 
 struct task {
-    const char *path, *library_path;
+    const char *path, *library_path, *home;
     pid_t job;
 };
 
@@ -98,7 +99,9 @@ static void watch_host(int socket, const void *argument)
 {
     const struct task *task = argument;
     become_expendable();
-    struct host_probe *probe = host_probe_new(task->job, clock_ns(CLOCK_MONOTONIC));
+    g_autoptr(Control) control = task->home ? control_open(task->home) : NULL;
+    struct host_probe *probe =
+        host_probe_new(task->job, control ? &control->roster : NULL, clock_ns(CLOCK_MONOTONIC));
     sample_until_released(socket, task->path, sample_host, probe);
     host_probe_free(probe);
 }
@@ -137,7 +140,8 @@ struct sampler sampler_start(const char *run_folder, pid_t job, char **job_envir
     g_autofree char *path = run_folder ? g_build_filename(run_folder, SAMPLES_FILE, NULL) : NULL;
     if (!path || !create_file(path))
         return sampler;
-    struct task task = {path, g_environ_getenv(job_environment, "LD_LIBRARY_PATH"), job};
+    struct task task = {path, g_environ_getenv(job_environment, "LD_LIBRARY_PATH"),
+                        g_environ_getenv(job_environment, "LTTNG_HOME"), job};
     helper_start(&sampler.host, "host-sampler", watch_host, &task, NULL);
     helper_start(&sampler.gpu, "gpu-sampler", watch_gpus, &task, NULL);
     return sampler;
