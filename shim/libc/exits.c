@@ -9,18 +9,18 @@
 #include "libc/programs.h"
 
 /* `start` is the real call, with `launch.variables`. */
-#define EXEC_HOOK(name, parameters, start, ...)  \
-    SHIM_EXPORT int name parameters              \
-    {                                            \
-        struct launch launch = {__VA_ARGS__};    \
-        LAUNCH_PREPARE(&launch);                 \
-        programs_before_exec(&launch);           \
-        bool paused = process_pause();           \
-        int result = start;                      \
-        if (paused)                              \
-            process_traceable = true;            \
-        programs_exec_failed(&launch);           \
-        return result;                           \
+#define EXEC_HOOK(name, parameters, start, ...) \
+    SHIM_EXPORT int name parameters             \
+    {                                           \
+        struct launch launch = {__VA_ARGS__};   \
+        LAUNCH_PREPARE(&launch);                \
+        programs_before_exec(&launch);          \
+        bool paused = process_pause();          \
+        int result = start;                     \
+        if (paused)                             \
+            process_traceable = true;           \
+        programs_exec_failed(&launch);          \
+        return result;                          \
     }
 
 #define EXIT_HOOK(name)               \

@@ -5,6 +5,7 @@
 #include <lttng/ust-fork.h>
 #include <sys/resource.h>
 
+#include "core/tasks.h"
 #include "core/window.h"
 #include "whyidle/obstacle.h"
 
@@ -32,8 +33,7 @@ static struct {
     rlim_t address_bytes, data_bytes;
 } own;
 
-static atomic_bool forbidden;
-static _Atomic pid_t namespace_maker;
+static atomic_bool forbidden, emptied_by_us;
 
 /* The last one counts, as it does for the loader. */
 static const char *value_of(char *const *variables, const char *prefix)
@@ -159,17 +159,17 @@ void preload_forbid(void)
     forbidden = true;
 }
 
-void preload_note_pid_namespace(void)
+bool preload_is_forbidden(void)
 {
-    namespace_maker = getpid();
+    return forbidden;
 }
 
 /* Through the kernel, since exec answers a bad pointer with EFAULT. */
 bool preload_can_read(const void *pointer)
 {
     int saved_errno = errno;
-    bool readable = forbidden || REAL(syscall)(SYS_faccessat, -1, pointer, F_OK) == 0 ||
-                    errno != EFAULT;
+    bool readable =
+        forbidden || REAL(syscall)(SYS_faccessat, -1, pointer, F_OK) == 0 || errno != EFAULT;
     errno = saved_errno;
     return pointer && readable;
 }
@@ -193,6 +193,8 @@ static bool was_lowered(int resource, rlim_t first_bytes, rlim_t least_bytes)
 /* What would keep a program that loads the shim from recording anything, or from fitting. */
 static enum whyidle_obstacle obstacle_to_recording(void)
 {
+    if (tasks_ran_out())
+        return WHYIDLE_OBSTACLE_TASKS;
     if (was_lowered(RLIMIT_AS, own.address_bytes, WHYIDLE_LEAST_ADDRESS_BYTES) ||
         was_lowered(RLIMIT_DATA, own.data_bytes, WHYIDLE_LEAST_DATA_BYTES))
         return WHYIDLE_OBSTACLE_MEMORY;
@@ -249,8 +251,9 @@ size_t preload_examine(struct launch *launch)
     const char *list = value_of(launch->variables, PRELOAD);
     bool is_ours = strcmp(value_of(launch->variables, HOME), own.home) == 0;
     launch->had_shim = shim_in(list).length > 0;
-    /* To unset or empty the variable is to ask for no preloading. To overwrite it is an oversight. */
-    launch->preloaded = is_ours && (launch->had_shim || (*list && *own.shim));
+    /* To unset or empty the variable is to ask for no preloading. To overwrite it is an oversight.
+     */
+    launch->preloaded = is_ours && (launch->had_shim || ((*list || emptied_by_us) && *own.shim));
     if (!launch->had_shim && !launch->preloaded)
         return 0;
     int saved_errno = errno;
@@ -292,7 +295,7 @@ static char **copy_of(const struct launch *launch, bool with_shim, bool with_sim
 static bool passes_trial(const struct launch *launch, void *room)
 {
     void *more_room = (char *)room + copy_bytes(launch->variables);
-    return namespace_maker != getpid() &&
+    return tasks_may_start_helper() &&
            whyidle_loader_accepts((struct whyidle_trial){
                &launch->program, preload_can_read(launch->words) ? launch->words : NULL,
                *own.shim ? own.shim : SHIM_FILE, copy_of(launch, true, true, room),
@@ -325,7 +328,9 @@ void preload_prepare_shell(struct launch *launch)
     LAUNCH_PREPARE(launch);
     /* The variable exists, so this stores one pointer, and other threads may read on. */
     const char *list = value_of(launch->variables, PRELOAD);
-    if (launch->variables != before && strcmp(list, value_of(before, PRELOAD)) != 0)
+    if (launch->variables != before && strcmp(list, value_of(before, PRELOAD)) != 0) {
+        emptied_by_us = !*list;
         setenv("LD_PRELOAD", list, true);
+    }
     launch->variables = environ;
 }

@@ -1,6 +1,7 @@
 /*
- * LD_PRELOAD of the programs that the job starts. The shim is put back where a script has overwritten
- * it, and is taken out for a program that could not load it, or could record nothing with it.
+ * LD_PRELOAD of the programs that the job starts. The shim is put back where a script has
+ * overwritten it, and is taken out for a program that could not load it, or could record nothing
+ * with it.
  */
 #ifndef SHIM_PRELOAD_H
 #define SHIM_PRELOAD_H
@@ -29,11 +30,11 @@ struct launch {
 void preload_init(void);
 
 /* New variables lie in the caller's frame, since a child of vfork may not allocate. */
-#define LAUNCH_PREPARE(launch)                             \
-    do {                                                   \
-        size_t room_bytes = preload_examine(launch);       \
-        if (room_bytes)                                    \
-            preload_rewrite(launch, alloca(room_bytes));   \
+#define LAUNCH_PREPARE(launch)                           \
+    do {                                                 \
+        size_t room_bytes = preload_examine(launch);     \
+        if (room_bytes)                                  \
+            preload_rewrite(launch, alloca(room_bytes)); \
     } while (0)
 
 /* For LAUNCH_PREPARE. Neither changes errno. */
@@ -48,8 +49,6 @@ bool preload_can_read(const void *pointer);
 
 /* From now on, programs start without the shim, and with no system call to decide that. */
 void preload_forbid(void);
-
-/* This process's next child would be the first of a pid namespace, which would end with it. */
-void preload_note_pid_namespace(void);
+bool preload_is_forbidden(void);
 
 #endif
