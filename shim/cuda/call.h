@@ -32,7 +32,7 @@ struct work {
     CUstream handle;
     size_t bytes;                          /* memsets */
     struct transfer transfers[DIRECTIONS]; /* copies */
-    bool blocking;
+    bool blocking, between_devices;
 };
 
 struct sync {
@@ -42,6 +42,8 @@ struct sync {
     struct stream *stream;
     CUstream handle;
     CUevent event;
+    const CUevent *event_out;
+    bool timed;
     CUcontext owner;
 };
 
@@ -53,6 +55,7 @@ struct resource {
     size_t bytes;
     void *const *handle_out;
     const CUgraphExec *graph_out;
+    CUgraph graph;
     const char *name;
     bool is_kernel;
 };

@@ -16,6 +16,9 @@ void collector_watch(struct context *context);
  */
 void collector_drain(const struct context *context, bool patient);
 
+/* A polled marker has been submitted. */
+void collector_start_polling(void);
+
 /* Turns markers off if the thread has been in one pass for too long. */
 void collector_check_pulse(void);
 

@@ -2,12 +2,15 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cuda/call.h"
 #include "cuda/collector.h"
 #include "cuda/driver.h"
 #include "cuda/unseen.h"
 #include "cupti/session.h"
+#include "whyidle/env.h"
+#include "whyidle/kernel_families.h"
 
 enum {
     MAX_CONTEXTS = 1024
@@ -78,6 +81,9 @@ void context_tell(struct context *context)
         HOOK_EMIT(notice, .kind = WHYIDLE_NOTICE_MARKERS_OFF, .text = context->markers_notice);
     if (context->id == 1)
         warn_of_blocking_launches();
+    const char *rules = getenv(WHYIDLE_ENV_KERNEL_FAMILIES);
+    if (rules && strlen(rules) <= KERNEL_RULES_BYTES)
+        HOOK_EMIT(kernel_families, .rules = rules);
     policy_start_learning();
     state_told(&context->told);
 }

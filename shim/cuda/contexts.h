@@ -4,6 +4,7 @@
 
 #include "cuda/device_clock.h"
 #include "cuda/markers.h"
+#include "cuda/queues.h"
 
 struct context {
     CUcontext handle;
@@ -19,6 +20,7 @@ struct context {
     atomic_uint legacy_uses;
     atomic_bool blocking_used; /* since the legacy stream's last use */
 
+    struct queues queues;
     struct marker_pool pool;
     struct device_clock clock;
 };

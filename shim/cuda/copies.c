@@ -20,6 +20,7 @@ static bool begin(struct call *call, const CUstream *stream)
         return false;
     memset(call->work.transfers, 0, sizeof call->work.transfers);
     call->work.blocking = !stream;
+    call->work.between_devices = false;
     return true;
 }
 
@@ -30,10 +31,12 @@ static enum whyidle_direction direction_of(enum side to, enum side from)
     return to >= SIDE_MANAGED_HOST ? WHYIDLE_COPY_TO_HOST : WHYIDLE_COPY_ON_DEVICE;
 }
 
-static void add(struct call *call, enum side to, enum side from, size_t bytes)
+static void add(struct call *call, struct copy_end to, struct copy_end from, size_t bytes)
 {
-    struct transfer *transfer = &call->work.transfers[direction_of(to, from)];
-    enum side side = to > from ? to : from;
+    struct transfer *transfer = &call->work.transfers[direction_of(to.side, from.side)];
+    enum side side = to.side > from.side ? to.side : from.side;
+    if (side == SIDE_DEVICE && !call->work.between_devices)
+        call->work.between_devices = memory_spans_devices(to.address, from.address);
     transfer->present = true;
     transfer->side = side > transfer->side ? side : transfer->side;
     transfer->bytes += bytes;
@@ -62,8 +65,9 @@ static void finish(struct call *call, CUresult result)
             HOOK_EMIT(copy, .begin_ns = call->begin_ns,
                       .duration_ns = call->end_ns - call->begin_ns, .stream = stream,
                       .direction = direction, .host_memory = memory_of_side[transfer->side],
-                      .blocking = work->blocking, .bytes = (int64_t)transfer->bytes,
-                      .stack = stack);
+                      .blocking = work->blocking, .bytes = (int64_t)transfer->bytes, .stack = stack,
+                      .between_devices =
+                          work->between_devices && direction == WHYIDLE_COPY_ON_DEVICE);
     }
     work_close(call, result, may_block(work));
 }
@@ -87,7 +91,7 @@ static void submit(struct call *call)
     work_open(call, finish);
 }
 
-void copy_linear(struct call *call, enum side to, enum side from, size_t bytes,
+void copy_linear(struct call *call, struct copy_end to, struct copy_end from, size_t bytes,
                  const CUstream *stream)
 {
     if (!begin(call, stream))
@@ -96,21 +100,23 @@ void copy_linear(struct call *call, enum side to, enum side from, size_t bytes,
     submit(call);
 }
 
-static enum side described_side(CUmemorytype type, const void *host, CUdeviceptr unified)
+static struct copy_end described_end(CUmemorytype type, const void *host, CUdeviceptr address)
 {
     if (type == CU_MEMORYTYPE_HOST)
-        return memory_on_host((word)host);
-    return type == CU_MEMORYTYPE_UNIFIED ? memory_anywhere(unified) : SIDE_DEVICE;
+        return COPY_END(memory_on_host, (word)host);
+    if (type == CU_MEMORYTYPE_UNIFIED)
+        return COPY_END(memory_anywhere, address);
+    return (struct copy_end){SIDE_DEVICE, type == CU_MEMORYTYPE_DEVICE ? address : 0};
 }
 
 /* The five descriptors differ in layout, but not in the names of their fields. */
-#define DEFINE_DESCRIBED(name, type, depth)                                                        \
-    void name(struct call *call, const type *copy, const CUstream *stream)                         \
-    {                                                                                              \
-        if (copy)                                                                                  \
-            copy_linear(call, described_side(copy->dstMemoryType, copy->dstHost, copy->dstDevice), \
-                        described_side(copy->srcMemoryType, copy->srcHost, copy->srcDevice),       \
-                        (size_t)copy->WidthInBytes * copy->Height * (depth), stream);              \
+#define DEFINE_DESCRIBED(name, type, depth)                                                       \
+    void name(struct call *call, const type *copy, const CUstream *stream)                        \
+    {                                                                                             \
+        if (copy)                                                                                 \
+            copy_linear(call, described_end(copy->dstMemoryType, copy->dstHost, copy->dstDevice), \
+                        described_end(copy->srcMemoryType, copy->srcHost, copy->srcDevice),       \
+                        (size_t)copy->WidthInBytes * copy->Height * (depth), stream);             \
     }
 DEFINE_DESCRIBED(copy_2d, CUDA_MEMCPY2D, 1)
 DEFINE_DESCRIBED(copy_3d, CUDA_MEMCPY3D, copy->Depth)
@@ -124,13 +130,14 @@ void copy_batch(struct call *call, const CUdeviceptr *to, const CUdeviceptr *fro
     if (!to || !from || !sizes || !begin(call, &stream))
         return;
     for (size_t i = 0; i < count; i++)
-        add(call, memory_anywhere(to[i]), memory_anywhere(from[i]), sizes[i]);
+        add(call, COPY_END(memory_anywhere, to[i]), COPY_END(memory_anywhere, from[i]), sizes[i]);
     submit(call);
 }
 
-static enum side operand_side(const struct batch_operand *operand)
+static struct copy_end operand_end(const struct batch_operand *operand)
 {
-    return operand->type == BATCH_OPERAND_POINTER ? memory_anywhere(operand->pointer) : SIDE_DEVICE;
+    return operand->type == BATCH_OPERAND_POINTER ? COPY_END(memory_anywhere, operand->pointer)
+                                                  : (struct copy_end){SIDE_DEVICE};
 }
 
 void copy_3d_batch(struct call *call, const struct batch_copy *list, size_t count, CUstream stream)
@@ -138,15 +145,15 @@ void copy_3d_batch(struct call *call, const struct batch_copy *list, size_t coun
     if (!list || !begin(call, &stream))
         return;
     for (const struct batch_copy *copy = list; copy < list + count; copy++)
-        add(call, operand_side(&copy->to), operand_side(&copy->from),
+        add(call, operand_end(&copy->to), operand_end(&copy->from),
             copy->width * copy->height * copy->depth);
     submit(call);
 }
 
 static void add_prefetch(struct call *call, size_t bytes, bool to_device)
 {
-    add(call, to_device ? SIDE_DEVICE : SIDE_MANAGED_HOST,
-        to_device ? SIDE_MANAGED_HOST : SIDE_DEVICE, bytes);
+    struct copy_end device = {SIDE_DEVICE}, host = {SIDE_MANAGED_HOST};
+    add(call, to_device ? device : host, to_device ? host : device, bytes);
 }
 
 void copy_prefetch(struct call *call, size_t bytes, bool to_device, CUstream stream)

@@ -4,7 +4,15 @@
 
 #include "cuda/call.h"
 
-void copy_linear(struct call *call, enum side to, enum side from, size_t bytes,
+struct copy_end {
+    enum side side;
+    word address;
+};
+
+/* `side_of` is one of memory.h's. */
+#define COPY_END(side_of, address) ((struct copy_end){side_of(address), address})
+
+void copy_linear(struct call *call, struct copy_end to, struct copy_end from, size_t bytes,
                  const CUstream *stream);
 
 void copy_2d(struct call *call, const CUDA_MEMCPY2D *copy, const CUstream *stream);

@@ -1,7 +1,5 @@
 #include "cuda/device_clock.h"
 
-#include <stdlib.h>
-
 #include "core/hook.h"
 #include "cuda/contexts.h"
 #include "cuda/driver.h"
@@ -17,16 +15,6 @@ enum {
     ANCHOR_TRIES = 3,
     DRIFT_DIVISOR = 4096 /* allows the clocks to part by 244 ppm */
 };
-
-bool device_clock_has_one_queue(void)
-{
-    static atomic_int answer = -1;
-    if (HINT(answer) < 0) {
-        const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-        HINT_SET(answer, connections && strtol(connections, NULL, 10) == 1);
-    }
-    return HINT(answer);
-}
 
 static CUresult elapsed_ns(CUevent from, CUevent to, int64_t *duration_ns)
 {
@@ -84,18 +72,22 @@ void device_clock_recycle(struct context *context, struct marker *marker, int64_
         marker_give_back(context, marker);
 }
 
-static CUresult create_stream(void *stream)
+static CUresult create_stream(void *data)
 {
-    return DRIVER(cuStreamCreate, stream, CU_STREAM_NON_BLOCKING);
+    struct context *context = data;
+    return queue_create_own_stream(context->handle, &context->clock.stream);
+}
+
+static bool anchors_at_syncs(const struct context *context)
+{
+    return context->clock.no_stream || queue_own_is_shared(context);
 }
 
 static bool has_stream(struct context *context)
 {
     struct device_clock *clock = &context->clock;
     if (!clock->stream && !clock->no_stream)
-        clock->no_stream =
-            device_clock_has_one_queue() ||
-            context_run(context->handle, create_stream, (void *)&clock->stream) != CUDA_SUCCESS;
+        clock->no_stream = context_run(context->handle, create_stream, context) != CUDA_SUCCESS;
     return !clock->no_stream;
 }
 
@@ -109,7 +101,7 @@ static struct marker *best_of_tries(struct context *context)
 {
     struct marker *best = NULL;
     for (int attempt = 0; attempt < ANCHOR_TRIES && (!best || best->seen_ns); attempt++) {
-        struct marker *marker = marker_take(context);
+        struct marker *marker = marker_take(context, false);
         if (!marker || !marker_record(context, marker, context->clock.stream))
             break;
         marker_await(context, marker, ANCHOR_POLL_NS);
@@ -131,7 +123,7 @@ bool device_clock_wants_anchor(const struct context *context, bool last_chance)
     int64_t period_ns = IDLE_ANCHOR_PERIOD_NS;
     if (clock->had_work)
         period_ns = last_chance ? 0 : BUSY_ANCHOR_PERIOD_NS;
-    return !clock->no_stream && !clock->anchor_waiting &&
+    return !anchors_at_syncs(context) && !clock->anchor_waiting &&
            (!clock->anchored_ns || hook_now_ns() - clock->anchored_ns >= period_ns);
 }
 
@@ -151,7 +143,6 @@ bool device_clock_wants_sync_anchor(struct context *context, int64_t now_ns)
 {
     struct device_clock *clock = &context->clock;
     int64_t last_ns = clock->anchored_ns;
-    return (clock->no_stream || device_clock_has_one_queue()) &&
-           (!last_ns || now_ns - last_ns >= BUSY_ANCHOR_PERIOD_NS) &&
+    return anchors_at_syncs(context) && (!last_ns || now_ns - last_ns >= BUSY_ANCHOR_PERIOD_NS) &&
            atomic_compare_exchange_strong(&clock->anchored_ns, &last_ns, now_ns);
 }

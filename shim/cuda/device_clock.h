@@ -19,9 +19,6 @@ struct device_clock {
     _Atomic int64_t anchored_ns;
 };
 
-/* With CUDA_DEVICE_MAX_CONNECTIONS=1 all streams share one queue, where a marker holds up all. */
-bool device_clock_has_one_queue(void);
-
 /* Inside the gate: the time of a completed marker. False if that turned markers off. */
 bool device_clock_read(struct context *context, struct marker *marker, int64_t *device_ns);
 

@@ -16,6 +16,9 @@
     X(cuDeviceGetPCIBusId, 4010, "", (char *, int, CUdevice))                \
     X(cuDevicePrimaryCtxGetState, 7000, "", (CUdevice, unsigned *, int *))   \
     X(cuStreamCreate, 2000, "", (CUstream *, unsigned))                      \
+    X(cuStreamDestroy, 4000, "_v2", (CUstream))                              \
+    X(cuLaunchHostFunc, 10000, "", (CUstream, CUhostFn, void *))             \
+    X(cuGraphGetNodes, 10000, "", (CUgraph, CUgraphNode *, size_t *))        \
     X(cuStreamGetCtx, 9020, "", (CUstream, CUcontext *))                     \
     X(cuStreamGetFlags, 5050, "", (CUstream, unsigned *))                    \
     X(cuStreamIsCapturing, 10000, "", (CUstream, CUstreamCaptureStatus *))   \

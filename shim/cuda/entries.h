@@ -6,7 +6,7 @@
 
 enum {
     /* The newest driver API that calls.def was checked against. */
-    ENTRY_NEWEST_VERSION = 13020,
+    ENTRY_NEWEST_VERSION = 13050,
 
     /*
      * Doors and libraries may lead to different code, such as another interposer's, so each real

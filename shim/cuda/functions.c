@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "cuda/driver.h"
+#include "whyidle/env.h"
+#include "whyidle/kernel_families.h"
 
 enum {
     WORK_KINDS = WHYIDLE_WORK_VALUE_WAIT + 1,
@@ -39,7 +41,8 @@ static struct family *family_new(enum whyidle_work_kind kind, const char *name)
         return &unnamed[kind];
     family_count++;
     family->name = strndup(name, MAX_NAME_BYTES);
-    family->collective = strcasestr(name, "nccl");
+    family->collective =
+        kernel_family_of(name, getenv(WHYIDLE_ENV_KERNEL_FAMILIES)) == FAMILY_COMMUNICATION;
     return family;
 }
 
@@ -115,11 +118,13 @@ const char *function_noted_name(void *handle)
     return family && binding->is_kernel ? family->name : NULL;
 }
 
-void function_note_graph(void *handle)
+void function_note_graph(void *handle, uint32_t nodes)
 {
     if (!state_lock())
         return;
-    bind_handle(WHYIDLE_WORK_GRAPH, handle, NULL, true);
+    struct binding *binding = bind_handle(WHYIDLE_WORK_GRAPH, handle, NULL, true);
+    if (binding)
+        binding->family->nodes = nodes;
     state_unlock();
 }
 

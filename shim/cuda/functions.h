@@ -16,7 +16,7 @@ void function_note(void *handle, const char *name, bool is_kernel);
 /* The name that a CUkernel was fetched by, or NULL. */
 const char *function_noted_name(void *handle);
 
-void function_note_graph(void *handle);
+void function_note_graph(void *handle, uint32_t nodes);
 
 /* Code was unloaded, so any handle may come to mean something else. */
 void function_note_unload(void);

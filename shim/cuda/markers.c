@@ -64,6 +64,24 @@ static bool enter(const struct context *context)
     return false;
 }
 
+/* A capture that began through a call that is not hooked would take our markers into its graph. */
+bool markers_enter(const struct context *context, CUstream stream)
+{
+    static atomic_bool told;
+    if (!enter(context))
+        return false;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (DRIVER(cuStreamIsCapturing, stream, &status) != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT &&
+        status == CU_STREAM_CAPTURE_STATUS_NONE)
+        return true;
+    gate_leave();
+    if (!atomic_exchange(&told, true))
+        call_notice(WHYIDLE_NOTICE_OTHER,
+                    "A CUDA graph was captured through a call that whyidle does not know. Its "
+                    "kernels are counted once more than they ran.");
+    return false;
+}
+
 static uint64_t next_top(uint64_t top, uint32_t number)
 {
     return ((top >> 32) + 1) << 32 | number;
@@ -100,26 +118,25 @@ static struct marker *take_unused(struct marker_pool *pool)
     return NULL;
 }
 
-static CUresult create_event(void *event)
+static CUresult create_event(void *data)
 {
-    return DRIVER(cuEventCreate, event, CU_EVENT_DEFAULT);
+    struct marker *marker = data;
+    return DRIVER(cuEventCreate, &marker->events[marker->polled],
+                  marker->polled ? CU_EVENT_DISABLE_TIMING : CU_EVENT_DEFAULT);
 }
 
 static bool give_event(struct context *context, struct marker *marker)
 {
     if (!enter(context))
         return false;
-    CUevent event = NULL;
-    CUresult result = context_run(context->handle, create_event, (void *)&event);
+    CUresult result = context_run(context->handle, create_event, marker);
     gate_leave();
-    if (result == CUDA_SUCCESS)
-        marker->event = event;
-    else if (result != CUDA_ERROR_NOT_READY)
+    if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
         markers_fail(context, "cuEventCreate", result);
     return result == CUDA_SUCCESS;
 }
 
-struct marker *marker_take(struct context *context)
+struct marker *marker_take(struct context *context, bool polled)
 {
     if (!markers_usable(context))
         return NULL;
@@ -128,21 +145,23 @@ struct marker *marker_take(struct context *context)
         marker = take_unused(&context->pool);
     if (!marker)
         return NULL;
-    if (!marker->event && !give_event(context, marker)) {
+    marker->polled = polled;
+    if (!marker->events[polled] && !give_event(context, marker)) {
         marker_give_back(context, marker);
         return NULL;
     }
+    marker->event = marker->events[polled];
     marker->id = 0;
     marker->stream = NULL;
     marker->shape = NULL;
-    marker->is_anchor = false;
+    marker->is_anchor = marker->after_blocker = false;
     marker->seen_ns = 0;
     return marker;
 }
 
 bool marker_record(struct context *context, struct marker *marker, CUstream stream)
 {
-    if (enter(context)) {
+    if (markers_enter(context, stream)) {
         marker->before_ns = hook_now_ns();
         CUresult result = DRIVER(cuEventRecord, marker->event, stream);
         marker->after_ns = hook_now_ns();
@@ -163,6 +182,8 @@ void marker_announce(struct marker *marker, struct stream *stream)
     marker->stream = stream;
     marker->previous = HINT(stream->last_marker);
     HINT_SET(stream->last_marker, marker->id);
+    if (marker->polled)
+        HINT_SET(stream->last_polled, marker->event);
     HOOK_EMIT(marker, .begin_ns = marker->before_ns,
               .duration_ns = duration_ns < UINT32_MAX ? (uint32_t)duration_ns : UINT32_MAX,
               .stream = stream->id, .id = marker->id, .after_wait = HINT(stream->held));
@@ -182,12 +203,27 @@ void marker_await(struct context *context, struct marker *marker, int64_t limit_
     gate_leave();
 }
 
+bool markers_caught_up(const struct context *context, struct stream *stream)
+{
+    CUevent event = HINT(stream->last_polled);
+    if (!event)
+        return true;
+    if (!markers_enter(context, stream->handle))
+        return false;
+    bool complete = DRIVER(cuEventQuery, event) == CUDA_SUCCESS;
+    gate_leave();
+    return complete && atomic_compare_exchange_strong(&stream->last_polled, &event, NULL);
+}
+
 void marker_submit(struct context *context, struct marker *marker)
 {
     struct marker_pool *pool = &context->pool;
+    bool polled = marker->polled;
     pool->outstanding++;
     struct marker *newest = pool->submitted;
     do
         marker->next = newest;
     while (!atomic_compare_exchange_weak(&pool->submitted, &newest, marker));
+    if (polled)
+        collector_start_polling();
 }

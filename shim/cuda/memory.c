@@ -121,6 +121,21 @@ enum side memory_on_device(word address)
     return SIDE_DEVICE;
 }
 
+static int device_of(word address)
+{
+    CUpointer_attribute wanted = CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
+    int ordinal = -1;
+    void *answer = &ordinal;
+    return DRIVER(cuPointerGetAttributes, 1, &wanted, &answer, address) == CUDA_SUCCESS ? ordinal
+                                                                                        : -1;
+}
+
+bool memory_spans_devices(word first, word second)
+{
+    int one = device_of(first), other = device_of(second);
+    return one >= 0 && other >= 0 && one != other;
+}
+
 void memory_forget(void)
 {
     ranges = NULL;

@@ -2,6 +2,7 @@
 #ifndef SHIM_CUDA_MEMORY_H
 #define SHIM_CUDA_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "cuda/api.h"
@@ -19,6 +20,9 @@ enum side {
 enum side memory_on_device(word address);
 enum side memory_on_host(word address);
 enum side memory_anywhere(word address);
+
+/* Whether two addresses of device memory are known to lie on different devices. */
+bool memory_spans_devices(word first, word second);
 
 /* The job's allocations, which answer when the driver will not. */
 void memory_add(word address, size_t bytes, enum side side);

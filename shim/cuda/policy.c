@@ -1,11 +1,15 @@
 #include "cuda/policy.h"
 
 #include "core/hook.h"
+#include "cuda/blocker.h"
 
 #define MAX_UNMARKED_NS MILLISECOND_NS
 #define HOST_PAUSE_NS MILLISECOND_NS
 #define MARKER_LATENCY_NS (30 * MICROSECOND_NS)
 #define SYNC_ANCHOR_POLL_NS (50 * MICROSECOND_NS)
+
+/* Less work than this ends too soon for polls to measure it, or for its markers to matter. */
+#define BRIEF_NS (200 * MICROSECOND_NS)
 #define ONE_SUBMISSION (UINT64_C(1) << 32 | 1)
 
 enum {
@@ -13,10 +17,16 @@ enum {
     SAMPLE_ONE_IN = 64,
     KNOWN_AFTER_BRACKETS = 16,
     SAMPLE_KNOWN_ONE_IN = 512,
+    SAMPLE_UNEVEN_ONE_IN = 32,
+    HOLDS_PER_SHAPE = 4,
     MAX_UNMARKED = 128,
     LONG_STRETCH = 32,
     DOUBLE_FIRST = 4,
     DOUBLE_ONE_IN = 8,
+
+    /* An autotuner times a few operations between two events, a few times over. */
+    TIMED_OPERATIONS = 4,
+    TIMED_RUNS = 4,
 
     /* Brackets for shapes never seen before: so many at once, then one in so many operations. */
     NOVELTY_BURST = 1024,
@@ -97,6 +107,7 @@ static bool admit(struct stream *stream, struct context *context, struct marker 
     marker->shape = unmarked == 1 ? HINT(stream->last_shape) : NULL;
     HINT_SET(stream->unmarked, 0);
     HINT_SET(stream->unmarked_ns, 0);
+    HINT_SET(stream->free_ns, 0);
     return true;
 }
 
@@ -131,53 +142,91 @@ static bool is_worth_learning(struct shape *shape, uint32_t dice)
     return true;
 }
 
-static bool wants_bracket(const struct operation *operation, int64_t estimate_ns)
+static bool wants_sample(struct shape *shape)
 {
-    struct shape *shape = operation->shape;
-    if (operation->always || !shape || shape->family->collective || estimate_ns >= MAX_UNMARKED_NS)
-        return true;
     uint32_t dice = roll();
+    if (HINT(shape->unevenness) && dice % SAMPLE_UNEVEN_ONE_IN == 0)
+        return true;
     if (HINT(shape->brackets) >= KNOWN_AFTER_BRACKETS)
         return dice % SAMPLE_KNOWN_ONE_IN == 0;
     return is_worth_learning(shape, dice) || dice % SAMPLE_ONE_IN == 0;
 }
 
-static int opening_markers(const struct operation *operation, bool wants_start, int64_t now_ns)
+static bool is_brief(const struct shape *shape)
+{
+    int64_t estimate_ns = HINT(shape->estimate_ns);
+    return estimate_ns && estimate_ns < BRIEF_NS && HINT(shape->longest_ns) < BRIEF_NS;
+}
+
+static bool keeps_up(const struct stream *stream, int64_t now_ns)
+{
+    return !HINT(stream->held) && HINT(stream->free_ns) - now_ns < BRIEF_NS;
+}
+
+/* Markers inside the job's own timing could sway an autotuner's choice. */
+static bool defers_to_job(struct shape *shape, const struct stream *stream)
+{
+    if (!HINT(stream->in_jobs_timing) || HINT(shape->deferrals) >= TIMED_RUNS)
+        return false;
+    HINT_SET(shape->deferrals, HINT(shape->deferrals) + 1);
+    return true;
+}
+
+static bool wants_blocker(const struct operation *operation, int64_t now_ns)
+{
+    const struct shape *shape = operation->shape;
+    return HINT(shape->starts_idle) && HINT(shape->holds) < HOLDS_PER_SHAPE && shape->is_kernel &&
+           !HINT(operation->stream->in_jobs_timing) && is_brief(shape) &&
+           keeps_up(operation->stream, now_ns) && blocker_take_turn(now_ns);
+}
+
+static void choose_bracket(struct operation *operation, int64_t estimate_ns, int64_t now_ns)
+{
+    struct shape *shape = operation->shape;
+    struct stream *stream = operation->stream;
+    operation->bracketed =
+        operation->always || !shape || shape->family->collective || estimate_ns >= MAX_UNMARKED_NS;
+    if (operation->bracketed || defers_to_job(shape, stream))
+        return;
+    bool blocks = wants_blocker(operation, now_ns);
+    operation->bracketed = blocks || wants_sample(shape);
+    /* In a shared queue, a brief operation is timed only where all before it is about done. */
+    if (operation->bracketed && operation->polled && is_brief(shape)) {
+        operation->bracketed =
+            keeps_up(stream, now_ns) && markers_caught_up(operation->context, stream);
+        operation->polled = !operation->bracketed;
+    }
+    operation->blocks = blocks && operation->bracketed;
+}
+
+static int opening_markers(const struct operation *operation, int64_t now_ns)
 {
     const struct stream *stream = operation->stream;
-    if (operation->bracketed) {
+    if (operation->bracketed && !operation->polled) {
         unsigned count = HINT(brackets);
         HINT_SET(brackets, count + 1);
-        if (count < DOUBLE_FIRST || roll() % DOUBLE_ONE_IN == 0)
+        if (operation->blocks || count < DOUBLE_FIRST || roll() % DOUBLE_ONE_IN == 0)
             return 2;
     }
     if (HINT(stream->held))
         return 1;
-    return HINT(stream->unmarked) && (wants_start || HINT(stream->overlapping) ||
-                                      now_ns - HINT(stream->last_use_ns) >= HOST_PAUSE_NS);
+    return HINT(stream->unmarked) &&
+           (operation->bracketed || now_ns - HINT(stream->last_use_ns) >= HOST_PAUSE_NS);
 }
 
 /* Decides on the markers around an operation; returns how many open it. */
 static int plan(struct operation *operation, int64_t now_ns, bool *closes)
 {
     const struct stream *stream = operation->stream;
-    const struct shape *shape = operation->shape;
-    if (shape && shape->family->collective && device_clock_has_one_queue())
-        return 0;
-    if (operation->dependent)
-        return HINT(stream->held);
-
-    /* A run of overlapping kernels is timed as a whole, from before the one that leads it. */
-    bool leads = shape && HINT(shape->leads);
-    int64_t estimate_ns = shape ? shape_estimate_ns(shape) : 0;
-    *closes = !leads && HINT(stream->unmarked) + 1 >= MAX_UNMARKED;
+    int64_t estimate_ns = operation->shape ? shape_estimate_ns(operation->shape) : 0;
+    operation->polled = queue_is_shared(stream);
+    *closes = HINT(stream->unmarked) + 1 >= MAX_UNMARKED;
     if (!is_alone(operation->ticket))
         return 0;
-    operation->bracketed = !leads && wants_bracket(operation, estimate_ns);
-    int opening = opening_markers(operation, leads || operation->bracketed, now_ns);
+    choose_bracket(operation, estimate_ns, now_ns);
+    int opening = opening_markers(operation, now_ns);
     int64_t due_ns = (opening ? 0 : HINT(stream->unmarked_ns)) + estimate_ns;
-    *closes =
-        operation->bracketed || (*closes && !opening) || (!leads && due_ns >= MAX_UNMARKED_NS);
+    *closes = operation->bracketed || (*closes && !opening) || due_ns >= MAX_UNMARKED_NS;
     return opening;
 }
 
@@ -187,13 +236,10 @@ bool policy_before(struct operation *operation, int64_t now_ns)
     struct context *context = operation->context = stream->context;
     operation->ticket = enter(stream);
     operation->closing = NULL;
-    operation->bracketed = operation->closed = false;
+    operation->bracketed = operation->blocks = operation->closed = false;
     if (!context)
         return false;
     note_use(stream, context);
-    struct shape *previous = HINT(stream->last_shape);
-    if (operation->dependent && previous && previous->is_kernel)
-        HINT_SET(previous->leads, true);
     if (!markers_usable(context))
         return false;
 
@@ -201,9 +247,14 @@ bool policy_before(struct operation *operation, int64_t now_ns)
     int opening = plan(operation, now_ns, &closes);
     if (!opening && !closes)
         return false;
-    struct marker *first = opening > 0 ? marker_take(context) : NULL;
-    struct marker *second = opening > 1 ? marker_take(context) : NULL;
-    operation->closing = closes ? marker_take(context) : NULL;
+    struct marker *first = opening > 0 ? marker_take(context, operation->polled) : NULL;
+    struct marker *second = opening > 1 ? marker_take(context, operation->polled) : NULL;
+    operation->closing = closes ? marker_take(context, operation->polled) : NULL;
+    if (operation->blocks && first && blocker_hold(context, stream->handle)) {
+        first->after_blocker = true;
+        HINT_SET(stream->held, true);
+        HINT_SET(operation->shape->holds, HINT(operation->shape->holds) + 1);
+    }
     if (mark(stream, context, first, operation->ticket))
         HINT_SET(stream->held, false);
     mark(stream, context, second, operation->ticket);
@@ -212,20 +263,25 @@ bool policy_before(struct operation *operation, int64_t now_ns)
 
 static void count_unmarked(struct stream *stream, struct shape *shape, int64_t end_ns)
 {
+    int64_t estimate_ns = shape ? shape_estimate_ns(shape) : 0, free_ns = HINT(stream->free_ns);
     HINT_SET(stream->unmarked, HINT(stream->unmarked) + 1);
-    HINT_SET(stream->unmarked_ns,
-             HINT(stream->unmarked_ns) + (shape ? shape_estimate_ns(shape) : 0));
+    HINT_SET(stream->unmarked_ns, HINT(stream->unmarked_ns) + estimate_ns);
+    HINT_SET(stream->free_ns, (free_ns > end_ns ? free_ns : end_ns) + estimate_ns);
+    if (HINT(stream->in_jobs_timing))
+        HINT_SET(stream->in_jobs_timing, HINT(stream->in_jobs_timing) - 1);
     HINT_SET(stream->last_shape, shape);
     HINT_SET(stream->last_use_ns, end_ns);
     last_stream = stream;
     last_stream_id = stream->id;
 }
 
-static void count_bracket(struct shape *shape)
+/* A polled bracket around a new shape may only show that it is brief. */
+static void count_bracket(struct shape *shape, bool polled)
 {
     if (!shape || HINT(shape->brackets) >= KNOWN_AFTER_BRACKETS)
         return;
-    HINT_SET(shape->brackets, HINT(shape->brackets) + 1);
+    if (!polled || HINT(shape->estimate_ns))
+        HINT_SET(shape->brackets, HINT(shape->brackets) + 1);
     HINT_SET(shape->seen, true);
     HINT_SET(shape->family->bracketed, true);
 }
@@ -241,10 +297,11 @@ static void hand_over_closing(const struct operation *operation, bool drained)
 {
     struct marker *marker = operation->closing;
     if (operation->bracketed)
-        count_bracket(operation->shape);
+        count_bracket(operation->shape, marker->polled);
     if (drained) {
         HINT_SET(operation->stream->busy_until_ns, marker->after_ns + MARKER_LATENCY_NS);
-        if (device_clock_wants_sync_anchor(operation->context, marker->after_ns))
+        if (!queue_is_shared(operation->stream) &&
+            device_clock_wants_sync_anchor(operation->context, marker->after_ns))
             serve_as_anchor(operation->context, marker);
     }
     marker_submit(operation->context, marker);
@@ -256,7 +313,6 @@ void policy_after(struct operation *operation, bool submitted, bool drained, int
     if (submitted) {
         policy_close_early(operation);
         count_unmarked(stream, operation->shape, end_ns);
-        HINT_SET(stream->overlapping, operation->dependent);
         if (operation->closing &&
             admit(stream, operation->context, operation->closing, operation->ticket))
             hand_over_closing(operation, drained);
@@ -281,6 +337,11 @@ void policy_note_order(struct stream *stream, bool waits)
         HINT_SET(stream->held, true);
 }
 
+void policy_note_timing(struct stream *stream)
+{
+    HINT_SET(stream->in_jobs_timing, TIMED_OPERATIONS);
+}
+
 /* Call between enter and leave, which keep the stream from being destroyed. */
 static struct context *context_if_markable(const struct stream *stream, uint64_t ticket)
 {
@@ -297,7 +358,7 @@ void policy_mark_tail(struct stream *stream)
     uint64_t ticket = enter(stream);
     struct context *context = context_if_markable(stream, ticket);
     if (context)
-        mark(stream, context, marker_take(context), ticket);
+        mark(stream, context, marker_take(context, queue_is_shared(stream)), ticket);
     leave(stream);
 }
 
@@ -305,10 +366,11 @@ void policy_after_sync(struct stream *stream)
 {
     struct context *context = stream->context;
     if (!context || !markers_usable(context) || is_ordered_after_others(stream, context) ||
-        !device_clock_wants_sync_anchor(context, hook_now_ns()))
+        queue_is_shared(stream) || !device_clock_wants_sync_anchor(context, hook_now_ns()))
         return;
     uint64_t ticket = enter(stream);
-    struct marker *marker = context_if_markable(stream, ticket) ? marker_take(context) : NULL;
+    struct marker *marker =
+        context_if_markable(stream, ticket) ? marker_take(context, false) : NULL;
     if (admit(stream, context, record(stream, context, marker), ticket)) {
         serve_as_anchor(context, marker);
         marker_submit(context, marker);
@@ -329,6 +391,7 @@ struct stream *policy_last_stream(const struct context *context)
 
 void policy_start_learning(void)
 {
+    blocker_start_over();
     novelty_spent = 0;
     brackets = 0;
 }

@@ -4,17 +4,16 @@
 
 #include "cuda/contexts.h"
 
-/* One submission to a stream. The caller fills in the first four fields. */
+/* One submission to a stream. The caller fills in the first three fields. */
 struct operation {
     struct stream *stream;
     struct shape *shape; /* NULL for a batch of several kinds */
     bool always;         /* its duration varies or matters: bracket it every time */
-    bool dependent;      /* it may overlap the kernel before it */
 
     struct context *context;
     uint64_t ticket;
     struct marker *closing;
-    bool bracketed, closed;
+    bool bracketed, polled, blocks, closed;
 };
 
 /* Records any opening markers, and says whether it took time. Always follow with policy_after. */
@@ -31,6 +30,9 @@ void policy_note_unmarked(struct stream *stream, int64_t end_ns);
 
 /* The job put something other than work on the stream; `waits` if that may hold it up. */
 void policy_note_order(struct stream *stream, bool waits);
+
+/* The job recorded a timed event of its own on the stream. */
+void policy_note_timing(struct stream *stream);
 
 /* Closes the stream's unmarked tail, unless that would order it after other streams. */
 void policy_mark_tail(struct stream *stream);

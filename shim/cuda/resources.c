@@ -1,6 +1,7 @@
 #include "cuda/resources.h"
 
 #include "cuda/capture.h"
+#include "cuda/driver.h"
 #include "cuda/functions.h"
 
 static void finish_call(struct call *call, CUresult result)
@@ -13,6 +14,18 @@ void resource_call(struct call *call, enum whyidle_driver_call kind, size_t byte
 {
     call->resource = (struct resource){.kind = kind, .bytes = bytes};
     call->finish = finish_call;
+}
+
+static void finish_if_slow(struct call *call, CUresult result)
+{
+    if (call_was_slow(call))
+        finish_call(call, result);
+}
+
+void resource_call_if_slow(struct call *call, enum whyidle_driver_call kind)
+{
+    resource_call(call, kind, 0);
+    call->finish = finish_if_slow;
 }
 
 static void finish_alloc(struct call *call, CUresult result)
@@ -101,14 +114,18 @@ void resource_unload(struct call *call)
 
 static void finish_instantiate(struct call *call, CUresult result)
 {
-    if (result == CUDA_SUCCESS && call->resource.graph_out)
-        function_note_graph(*call->resource.graph_out);
+    size_t nodes = 0;
+    if (result == CUDA_SUCCESS && call->resource.graph_out) {
+        DRIVER(cuGraphGetNodes, call->resource.graph, NULL, &nodes);
+        function_note_graph(*call->resource.graph_out, (uint32_t)nodes);
+    }
     finish_call(call, result);
 }
 
-void resource_instantiate(struct call *call, const CUgraphExec *made)
+void resource_instantiate(struct call *call, const CUgraphExec *made, CUgraph graph)
 {
     resource_call(call, WHYIDLE_DRIVER_GRAPH_INSTANTIATE, 0);
     call->resource.graph_out = made;
+    call->resource.graph = graph;
     call->finish = finish_instantiate;
 }

@@ -5,7 +5,11 @@
 #include "core/hook.h"
 #include "cuda/functions.h"
 
+/* These durations are rough, and may or may not include a launch's latency. */
+#define LATENCY_SPREAD_NS (20 * MICROSECOND_NS)
+
 enum {
+    UNEVEN_FOR = 12, /* durations that agree */
     MAX_SHAPES = 1 << 16,
     MAX_SHAPES_OF_FAMILY = 1 << 11,
     MEMORY_KINDS = WHYIDLE_MEMORY_UNKNOWN + 1
@@ -31,9 +35,11 @@ void shape_tell(struct shape *shape)
     if (shape->id)
         HOOK_EMIT(shape, .id = shape->id, .kind = shape->kind, .function = family->id,
                   .blocks = shape->blocks, .threads = shape->threads,
-                  .name = is_first ? family->name : "");
+                  .name = is_first ? family->name : "", .dependent = shape->dependent,
+                  .nodes = family->nodes);
     /* The analyzer must learn its duration from this window alone. */
     HINT_SET(shape->brackets, 0);
+    HINT_SET(shape->holds, 0);
     HINT_SET(shape->seen, false);
     if (is_first)
         HINT_SET(family->bracketed, false);
@@ -55,6 +61,7 @@ static struct shape *shape_new(const struct request *request, bool exact)
     shape->id = ++last_shape_id;
     shape->kind = request->launch->kind;
     shape->is_kernel = shape->kind == WHYIDLE_WORK_KERNEL;
+    shape->dependent = request->launch->dependent;
     shape->blocks = exact ? request->launch->blocks : 0;
     shape->threads = exact ? request->launch->threads : 0;
     shape_tell(shape);
@@ -100,12 +107,13 @@ struct shape *shape_of_launch(enum whyidle_work_kind kind, void *handle,
 {
     struct family *family = function_family(kind, handle);
     const unsigned *grid = geometry->grid, *block = geometry->block;
-    uint64_t key = (uintptr_t)family;
+    uint64_t key = (uintptr_t)family + geometry->dependent;
     for (int axis = 0; axis < 3; axis++)
         key = map_mix(key, (uint64_t)grid[axis] << 32 | block[axis]);
     struct whyidle_shape_event launch = {.kind = kind,
                                          .blocks = (uint64_t)grid[0] * grid[1] * grid[2],
-                                         .threads = block[0] * block[1] * block[2]};
+                                         .threads = block[0] * block[1] * block[2],
+                                         .dependent = geometry->dependent};
     return get(&(struct request){family, key, &launch});
 }
 
@@ -137,10 +145,15 @@ int64_t shape_estimate_ns(const struct shape *shape)
     return estimate_ns ? estimate_ns : HINT(shape->family->estimate_ns);
 }
 
-void shape_learn(struct shape *shape, int64_t duration_ns)
+void shape_learn(struct shape *shape, int64_t duration_ns, bool is_bound)
 {
+    if (!is_bound && duration_ns > HINT(shape->longest_ns))
+        HINT_SET(shape->longest_ns, duration_ns);
     /* Quick to rise: a long kernel taken for a short one would seldom be measured again. */
-    int64_t estimate_ns = HINT(shape->estimate_ns);
+    int64_t estimate_ns = HINT(shape->estimate_ns), off_ns = llabs(duration_ns - estimate_ns);
+    unsigned unevenness = HINT(shape->unevenness);
+    bool disagrees = estimate_ns && off_ns > LATENCY_SPREAD_NS && off_ns > estimate_ns / 4;
+    HINT_SET(shape->unevenness, disagrees ? UNEVEN_FOR : unevenness - (unevenness > 0));
     estimate_ns = duration_ns > estimate_ns ? duration_ns : (estimate_ns + duration_ns) / 2;
     HINT_SET(shape->estimate_ns, estimate_ns > 0 ? estimate_ns : 1);
     HINT_SET(shape->family->estimate_ns, estimate_ns > 0 ? estimate_ns : 1);

@@ -7,6 +7,7 @@
 
 struct geometry {
     unsigned grid[3], block[3];
+    bool dependent; /* it may begin before the kernel ahead of it has ended */
 };
 
 struct shape {
@@ -16,11 +17,15 @@ struct shape {
     enum whyidle_work_kind kind;
     uint64_t blocks;
     uint32_t threads;
-    bool is_kernel;
+    bool is_kernel, dependent;
     atomic_bool seen;
-    atomic_uint brackets;        /* counted only while few */
-    _Atomic int64_t estimate_ns; /* from the collector; 0 until it is known */
-    atomic_bool leads;           /* a programmatic dependent launch has followed it */
+    atomic_uint brackets, holds, deferrals; /* counted only while few */
+
+    /* From the collector. */
+    _Atomic int64_t estimate_ns; /* 0 until it is known */
+    _Atomic int64_t longest_ns;
+    atomic_uint unevenness;  /* rises while its durations disagree, and fades */
+    atomic_bool starts_idle; /* its last bracket was not queued behind other work */
 };
 
 /* A function, a graph or one kind of copy, with all its shapes. */
@@ -29,6 +34,7 @@ struct family {
     _Atomic uint32_t told;
     char *name;
     bool collective;
+    uint32_t nodes; /* of a graph, or 0 */
     unsigned shape_count;
     struct shape *_Atomic fallback; /* stands for the shapes that found no room */
     atomic_bool bracketed;
@@ -48,7 +54,9 @@ void shape_tell(struct shape *shape);
 bool shape_is_collective_kernel(void *handle);
 
 int64_t shape_estimate_ns(const struct shape *shape);
-void shape_learn(struct shape *shape, int64_t duration_ns);
+
+/* For the collector. `is_bound` says that it took at most so long. */
+void shape_learn(struct shape *shape, int64_t duration_ns, bool is_bound);
 
 void shape_forget_all(void);
 

@@ -4,6 +4,7 @@
 
 #include "cuda/call.h"
 #include "cuda/driver.h"
+#include "cuda/queues.h"
 #include "cuda/unseen.h"
 
 #define RECHECK_NS (20 * MICROSECOND_NS)
@@ -89,11 +90,18 @@ struct stream *stream_find(CUstream canonical)
     return if_defined(map_get(&streams, (uintptr_t)canonical));
 }
 
-/* Under the lock, as are the next two. */
+/* Under the lock, as are the next three. */
+static void retire(struct stream *stream)
+{
+    if (!atomic_exchange(&stream->id, 0))
+        return;
+    in_use--;
+    queue_count(stream, -1);
+}
+
 static void release(struct stream *stream)
 {
-    if (atomic_exchange(&stream->id, 0))
-        in_use--;
+    retire(stream);
     stream->context = NULL;
     map_set(&streams, stream->key, NULL);
     stream->next_spare = spare;
@@ -124,7 +132,10 @@ static void announce(struct stream *stream, struct context *context, CUstream ca
 {
     stream->context = context;
     stream->handle = canonical == CU_STREAM_LEGACY ? NULL : canonical;
-    stream->overlapping = false;
+    stream->last_polled = NULL;
+    if (!stream->noted)
+        stream->queue = stream->handle ? queue_assign(context->handle) : 0;
+    queue_count(stream, 1);
     start_over(stream);
     emit_stream(stream, context, last_id + 1);
     stream->id = ++last_id;
@@ -195,6 +206,7 @@ void stream_note_created(CUstream handle, unsigned flags)
     if (stream) {
         stream->owner = owner;
         stream->blocking = !(flags & CU_STREAM_NON_BLOCKING);
+        stream->queue = queue_assign(owner);
         stream->noted = true;
     }
     state_unlock();
@@ -205,8 +217,8 @@ void stream_drop(CUstream handle)
     if (!state_lock())
         return;
     struct stream *stream = map_get(&streams, (uintptr_t)handle);
-    if (stream && atomic_exchange(&stream->id, 0))
-        in_use--;
+    if (stream)
+        retire(stream);
     state_unlock();
     if (!stream)
         return;
@@ -232,6 +244,7 @@ void stream_drop_context(CUcontext handle)
         if (owned && map_get(&streams, stream->key) == stream)
             release(stream);
     }
+    queue_forget_context(handle);
     state_unlock();
 }
 
@@ -247,6 +260,7 @@ bool stream_is_the_only_one(void)
 
 void stream_forget_all(void)
 {
+    queue_forget_all();
     streams.slots = NULL;
     first = spare = NULL;
     in_use = last_id = 0;

@@ -14,6 +14,7 @@ struct stream {
     bool noted; /* we saw it made, and so know `owner` and `blocking` */
     CUcontext owner;
     bool blocking;
+    unsigned queue; /* the hardware queue that it would get in turn */
     struct stream *next, *next_spare;
 
     /* Threads now submitting in the low half, and submissions so far in the high half. */
@@ -22,18 +23,22 @@ struct stream {
     /* Hints for the marker policy. */
     atomic_uint unmarked;
     _Atomic int64_t unmarked_ns; /* estimated device time of those operations */
+    _Atomic int64_t free_ns;     /* when they should be done, if the last marker was on time */
     _Atomic int64_t last_use_ns;
     _Atomic int64_t busy_until_ns; /* a marker of ours may keep it from looking idle till then */
     struct shape *_Atomic last_shape;
     _Atomic uint32_t last_marker;
     atomic_uint legacy_uses_seen;
-    atomic_bool held;        /* the next operation may wait for another stream */
-    atomic_bool overlapping; /* the last launch was a programmatic dependent one */
+    atomic_bool held;           /* the next operation may wait for another stream */
+    atomic_uint in_jobs_timing; /* so many more operations may lie between the job's timed events */
+    _Atomic(CUevent) last_polled; /* of the last polled marker, until the job finds it complete */
 
     /* The collector's own. */
     uint64_t stalled_in_pass;
-    uint32_t timed_marker;
-    int64_t timed_ns;
+    unsigned waiting;     /* markers that it has yet to read */
+    int64_t stalled_ns;   /* when the oldest of them was last seen incomplete */
+    uint32_t read_marker; /* the last that it read */
+    int64_t read_ns;      /* and when that completed, at the latest, on the host's clock */
 };
 
 /* Turns the spellings of the default streams into CU_STREAM_LEGACY and CU_STREAM_PER_THREAD. */

@@ -6,6 +6,27 @@
 /* A cache of where the job's events were recorded: a tag in the high half, a context's id below. */
 static _Atomic uint64_t event_homes[1024];
 
+/* Likewise, of the events that keep time. */
+static _Atomic(CUevent) timed_events[1024];
+
+static _Atomic(CUevent) *timed_slot_of(CUevent event)
+{
+    return &timed_events[map_mix((uintptr_t)event, 0) % COUNT_OF(timed_events)];
+}
+
+static void finish_create_event(struct call *call, CUresult result)
+{
+    CUevent event = result == CUDA_SUCCESS && call->sync.event_out ? *call->sync.event_out : NULL;
+    if (call->sync.timed || HINT(*timed_slot_of(event)) == event)
+        HINT_SET(*timed_slot_of(event), call->sync.timed ? event : NULL);
+}
+
+void sync_create_event(struct call *call, const CUevent *made, unsigned flags)
+{
+    call->sync = (struct sync){.event_out = made, .timed = !(flags & CU_EVENT_DISABLE_TIMING)};
+    call->finish = finish_create_event;
+}
+
 static _Atomic uint64_t *home_of(CUevent event, uint64_t *tag)
 {
     uint64_t hash = map_mix((uintptr_t)event, (uint64_t)hook_pid());
@@ -158,6 +179,8 @@ static void finish_stream_order(struct call *call, CUresult result)
         return;
     emit_order(sync, sync->stream);
     policy_note_order(sync->stream, sync->order == WHYIDLE_ORDER_WAIT);
+    if (sync->order == WHYIDLE_ORDER_RECORD && HINT(*timed_slot_of(sync->event)) == sync->event)
+        policy_note_timing(sync->stream);
 }
 
 void sync_stream_order(struct call *call, enum whyidle_order_kind order, CUstream stream,

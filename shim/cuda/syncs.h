@@ -12,6 +12,8 @@ void sync_event(struct call *call, CUevent event);
 void sync_query_stream(struct call *call, CUstream stream);
 void sync_query_event(struct call *call, CUevent event);
 
+void sync_create_event(struct call *call, const CUevent *made, unsigned flags);
+
 void sync_stream_order(struct call *call, enum whyidle_order_kind order, CUstream stream,
                        CUevent event);
 void sync_context_order(struct call *call, enum whyidle_order_kind order, CUcontext context,

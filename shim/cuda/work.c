@@ -1,5 +1,6 @@
 #include "cuda/work.h"
 
+#include "cuda/blocker.h"
 #include "cuda/capture.h"
 #include "cupti/session.h"
 
@@ -64,22 +65,15 @@ static void note_captured_kernel(CUfunction function)
         call_notice(WHYIDLE_NOTICE_NOT_OBSERVED, WHYIDLE_CAPTURED_COLLECTIVES);
 }
 
-static void launch_kernel(struct call *call, CUfunction function, const struct geometry *geometry,
-                          CUstream stream, bool dependent)
+void work_kernel(struct call *call, CUfunction function, const struct geometry *geometry,
+                 CUstream stream)
 {
     if (!work_select_stream(call, stream)) {
         note_captured_kernel(function);
         return;
     }
     call->work.operation.shape = shape_of_launch(WHYIDLE_WORK_KERNEL, function, geometry);
-    call->work.operation.dependent = dependent;
     work_open(call, finish_launch);
-}
-
-void work_kernel(struct call *call, CUfunction function, const struct geometry *geometry,
-                 CUstream stream)
-{
-    launch_kernel(call, function, geometry, stream, false);
 }
 
 void work_configured_kernel(struct call *call, CUfunction function, const CUlaunchConfig *config)
@@ -91,12 +85,15 @@ void work_configured_kernel(struct call *call, CUfunction function, const CUlaun
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
             dependent = config->attrs[i].value.programmaticStreamSerializationAllowed;
     struct geometry geometry = {{config->gridDimX, config->gridDimY, config->gridDimZ},
-                                {config->blockDimX, config->blockDimY, config->blockDimZ}};
-    launch_kernel(call, function, &geometry, config->hStream, dependent);
+                                {config->blockDimX, config->blockDimY, config->blockDimZ},
+                                dependent};
+    work_kernel(call, function, &geometry, config->hStream);
 }
 
 void work_other(struct call *call, enum whyidle_work_kind kind, void *handle, CUstream stream)
 {
+    if (kind == WHYIDLE_WORK_HOST_FUNCTION)
+        blocker_forbid();
     if (!work_select_stream(call, stream))
         return;
     call->work.operation.shape = shape_of_launch(kind, handle, &(struct geometry){0});

@@ -93,7 +93,7 @@ static const char *resolve(void *handle)
 /* Up to CUDA 12.9 the number is a count of releases; from 13.0 it spells the toolkit's version. */
 static bool is_known(uint32_t version)
 {
-    return (version >= 18 && version <= 28) || (version >= 130000 && version < 130300);
+    return (version >= 18 && version <= 28) || (version >= 130000 && version < 130600);
 }
 
 bool library_load(char *reason, size_t size)

@@ -107,7 +107,7 @@ static void emit_peer_copy(const struct peer_copy_record *copy)
 {
     if (is_in_window(copy->correlation))
         HOOK_EMIT(activity, COMMON_FIELDS(copy), .kind = WHYIDLE_ACTIVITY_DEVICE_COPY,
-                  .bytes = (int64_t)copy->bytes);
+                  .bytes = (int64_t)copy->bytes, .between_devices = true);
 }
 
 static enum whyidle_activity_kind kind_of(const struct copy_record *copy)

@@ -39,14 +39,15 @@ static int64_t read_cpu_ns(clockid_t clock)
 }
 
 /* The thread may be exiting, and its thread-local storage gone. */
-static bool runs_own_code(const struct watched *slot)
+static bool peek_thread(const struct watched *slot, struct thread *thread)
 {
-    struct thread thread;
-    return peek_directly(slot->thread, &thread, sizeof thread) && thread.tid == slot->tid &&
-           !thread.in_call && !thread.claimed && !thread.hidden;
+    return peek_directly(slot->thread, thread, sizeof *thread) && thread->tid == slot->tid;
 }
 
-/* A thread earns one sample for each period of CPU time, so counts compare across threads. */
+/*
+ * A thread earns one sample for each period of CPU time, so counts compare across threads. It earns
+ * none in the driver, whose spinning would favour the lines just after a sync.
+ */
 static void sample(struct watched *slot)
 {
     int64_t cpu_ns = read_cpu_ns(slot->clock);
@@ -57,10 +58,13 @@ static void sample(struct watched *slot)
     }
     int64_t used_ns = cpu_ns - slot->cpu_ns;
     slot->cpu_ns = cpu_ns;
+    struct thread thread;
+    if (used_ns <= 0 || !peek_thread(slot, &thread) || thread.claimed)
+        return;
     slot->credit_ns += used_ns;
     if (slot->credit_ns > MOST_CREDIT_NS)
         slot->credit_ns = MOST_CREDIT_NS;
-    if (used_ns <= 0 || slot->credit_ns < PERIOD_NS || !runs_own_code(slot))
+    if (slot->credit_ns < PERIOD_NS || thread.in_call || thread.hidden)
         return;
     uint32_t stack = stacks_of_python_thread(slot->thread_state);
     if (!stack)

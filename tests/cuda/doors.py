@@ -15,7 +15,7 @@ import typedefs
 FUNCTIONS = typedefs.load(os.environ["CUDA_CFLAGS"].split())
 driver = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 program = ctypes.CDLL(None)
-NARROW = r"(unsigned )?(int|char|short)|cuuint32_t|CUdevice(_v1)?|CUstreamCaptureMode"
+NARROW = r"(unsigned )?(int|char|short)|cuuint32_t|CUdevice(_v1)?|CUstreamCaptureMode|CUfunction_attribute"
 BYTES, ROWS, LAYERS = 48, 5, 3
 
 
@@ -141,7 +141,7 @@ def exercise(address, function, serial):
         return
     forward(address, function, 0x5000, result=1)
     # A stream that begins a capture stays in it, so it is not used again.
-    on_default = not re.search("Capture|Destroy", function.name)
+    on_default = not re.search("[Cc]apture|Destroy", function.name)
     for stream in [0x10000 + 16 * serial] + [0] * on_default:
         expected = expectation(function, forward(address, function, stream))
         if expected["event"]:

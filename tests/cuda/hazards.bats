@@ -24,6 +24,17 @@ markers_off() {
     is "$(recorded timed,score)" '||K|s'
 }
 
+@test "a capture that escapes the hooks gets no marker" {
+    scenario unseen_capture
+    is "$(events notice 'map(select(.text | test("graph was captured"))) | length')" 1
+}
+
+@test "a call that loads code lazily is told of, and its quick repeats are not" {
+    WHYIDLE_SIM_LOAD_US=200000 scenario lazy_load
+    is "$(events driver_call 'map(select(.duration_ns >= 2e8).call)')" '["module_load"]'
+    (($(events driver_call length) < 20))
+}
+
 @test "contexts are drained before they end, and their markers forgotten" {
     scenario contexts
     recorded agree,timed

@@ -52,17 +52,29 @@ score_of() {
         [range(length) | select($all[.][0] == "sync") | $all[. - 1][1] != $all[.][1]]')" '[true,true]'
 }
 
-@test "programmatic dependent launches are timed as a whole" {
+@test "programmatic dependent launches are bracketed like any other kernel" {
     score_of dependent
-    # Only the first leader is marked, before anything says that it leads.
-    is "$(occurrences '\|D' "$score")" 1
-    is "$(occurrences 'D\|KD' "$score")" 49
+    [[ $score == '||K|||D|||D|||D|'* ]]
+    is "$(events shape 'map(.dependent)')" '[0,1]'
+    is "$("$WHYIDLE" report --format json "$RUN" | jq '.devices[0].dependent_launches')" 2000
 }
 
-@test "with one connection, collectives are left alone and the job's own waits anchor the clock" {
+@test "a kernel that never queues is held a few times, unless the job has host functions" {
+    scenario launch_bound
+    held=$(events marker '.[1:] | map(.after_wait) | add')
+    ((held >= 1 && held <= 4))
+    scenario with_host_function
+    is "$(events marker '.[1:] | map(.after_wait) | add')" 0
+}
+
+@test "no bracket falls inside an autotuner's timing" {
+    score_of autotune
+    is "$(occurrences 'K\|' "${score#*r}")" 0
+}
+
+@test "the only stream of one queue is timed, and the job's own waits anchor the clock" {
     CUDA_DEVICE_MAX_CONNECTIONS=1 score_of always
-    is "$(occurrences 'N' "$score")" 50
-    (($(occurrences 'KNK' "$score") > 25))
+    is "$(occurrences '\|N\|' "$score")" 50
     is "$(recorded dump | jq -c '[.[] | select(.type == "marker").begin_ns] as $markers |
         [.[] | select(.type == "anchor").before_ns] - $markers')" '[]'
 }

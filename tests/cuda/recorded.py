@@ -17,8 +17,10 @@ from pathlib import Path
 
 OPERATIONS = ("launch", "copy", "memset")
 CALLS = (*OPERATIONS, "sync", "stream_order", "driver_call")
-NAMES = (*CALLS, "context", "stream", "shape", "marker", "marker_time", "anchor", "notice")
+TIMES = ("marker", "marker_time", "marker_polled", "anchor")
+NAMES = (*CALLS, "context", "stream", "shape", *TIMES, "notice")
 LINE = re.compile(rf"whyidle:({'|'.join(NAMES)}): .*?(pid = .*)")
+SLOW_NS = 100_000
 FIELD = re.compile(r'(\w+) = (?:\( )?(?:"((?:[^"\\]|\\.)*)"(?: : container = \d+)?|(-?\w+))')
 
 
@@ -57,6 +59,10 @@ def link(events):
         if kind == "marker_time":
             assert "device_ns" not in tables["marker", event["id"]], event
             tables["marker", event["id"]]["device_ns"] = event["device_ns"]
+        if kind == "marker_polled":
+            marker = tables["marker", event["id"]]
+            assert marker["begin_ns"] <= event["after_ns"] <= event["by_ns"], event
+            marker["polled"] = True
         if kind == "anchor":
             assert event["before_ns"] <= event["after_ns"], event
 
@@ -128,7 +134,7 @@ def timed(run, events):
     """Every marker was read, in order within its stream, and every context has an anchor."""
     assert of_type(events, "marker")
     for stream in by_stream(of_type(events, "marker")):
-        times = [marker["device_ns"] for marker in stream]
+        times = [marker["device_ns"] for marker in stream if "polled" not in marker]
         assert all(later > earlier - 200 for earlier, later in zip(times, times[1:])), times
     anchored = {(anchor["pid"], anchor["context"]) for anchor in of_type(events, "anchor")}
     assert anchored == {(context["pid"], context["id"]) for context in of_type(events, "context")}
@@ -157,7 +163,7 @@ def matches(run, events, expectations):
     previous = None
     for wanted in expected:
         event = next(calls)
-        # A context's wait is told once for each stream; a slow look-up counts as a load.
+        # A context's wait is told once for each stream; some calls are told only when they were slow.
         while is_extra(event, wanted, previous):
             event = next(calls)
         found = {**event, "stream_handle": event.get("stream_of", {}).get("handle")}
@@ -169,8 +175,8 @@ def matches(run, events, expectations):
 
 
 def is_extra(event, wanted, previous):
-    if event.get("call") == "module_load":
-        return "Load" not in wanted["symbol"]
+    if event["type"] == "driver_call" and event["duration_ns"] >= SLOW_NS:
+        return wanted.get("event") != "driver_call"
     return (
         event.get("kind") == "wait"
         and previous["symbol"] == "cuCtxWaitEvent"

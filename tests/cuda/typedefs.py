@@ -16,6 +16,17 @@ NEWER = [
     ("cuStreamBeginCaptureToCig", 13010, "CUstream hStream, void *parameters"),
     ("cuStreamEndCaptureToCig", 13010, "CUstream hStream"),
     (
+        "cuStreamBeginRecaptureToGraph",
+        13030,
+        "CUstream hStream, CUstreamCaptureMode mode, CUgraph graph, void *callback, void *data",
+    ),
+    ("cuMulticastBindAddr", 13010, "size_t a, CUdevice b, size_t c, size_t d, size_t e, size_t f"),
+    (
+        "cuMulticastBindMem",
+        13010,
+        "size_t a, CUdevice b, size_t c, size_t d, size_t e, size_t f, size_t g",
+    ),
+    (
         "cuMemcpyWithAttributesAsync",
         13020,
         "CUdeviceptr dst, CUdeviceptr src, size_t size, void *attr, CUstream hStream",
@@ -38,12 +49,15 @@ HOOKED = [
     (r"cuEventRecord(WithFlags)?|cuStreamWaitEvent|cuCtx(Record|Wait)Event", "stream_order"),
     (r"cuMemHost(Alloc|Register|Unregister)|cuMem(Create|Release|Map|Unmap)", "driver_call"),
     (r"cuMemAlloc(Host|Pitch|Managed|Async|FromPoolAsync)?|cuMemFree(Host|Async)?", "driver_call"),
-    (r"cuStream(Begin|End)Capture(ToGraph|ToCig)?|cuGraphInstantiate\w*", "driver_call"),
+    (r"cuStream(Begin|End)(C|Rec)apture(ToGraph|ToCig)?|cuGraphInstantiate\w*", "driver_call"),
     (r"cuInit|cuStreamCreate(WithPriority)?|cu(Stream|Ctx|GreenCtx)Destroy", "driver_call"),
     (r"cuCtxDetach|cuDevicePrimaryCtx(Retain|Release|Reset)", "driver_call"),
     (r"cu(Module|Library)(Load\w*|Unload)", "driver_call"),
     (r"cu(Stream|Event)Query|cuGetProcAddress", None),
-    (r"cu(Module|Kernel)GetFunction|cuLibraryGetKernel", None),
+    (r"cu(Module|Kernel)GetFunction|cuLibraryGetKernel|cuEventCreate", None),
+    (r"cu(Func|Kernel)[GS]etAttribute|cuFuncLoad|cuGraph(Upload|ExecUpdate|ExecDestroy)", None),
+    (r"cuMem(SetAccess|PoolTrimTo|ImportFromShareableHandle)|cuIpc(Open|Close)MemHandle", None),
+    (r"cuMulticast(Create|AddDevice|BindAddr|BindMem|Unbind)|cuCtxCreate", None),
 ]
 
 
@@ -58,7 +72,8 @@ def event_of(name):
 def split_parameters(text):
     """[(type, name)]"""
     found = [re.fullmatch(r"\s*(.*?)\s*(\w+)\s*", part) for part in text.split(",")]
-    return [match.groups() for match in found if match and match[1]]
+    # A large structure goes on the stack, and takes no register.
+    return [m.groups() for m in found if m and m[1] and m[1] != "CUipcMemHandle_v1"]
 
 
 def load(flags):
@@ -67,7 +82,7 @@ def load(flags):
     pattern = r"\*\s*PFN_(cu\w+?)_v(\d{4,})(_pt[ds][sz])?\)\s*\((.*?)\);"
     found = {m[:3]: m[3] for m in re.findall(pattern, header.read_text())}
     for name, version, parameters in NEWER:
-        for suffix in ("", "_ptsz"):
+        for suffix in ("", "_ptsz") if "CUstream" in parameters else ("",):
             found.setdefault((name, str(version), suffix), parameters)
     functions = []
     for (name, version, suffix), parameters in found.items():

@@ -4,20 +4,34 @@
 #include "cupti/api.h"
 #include "cupti/interface.h"
 
-#if CUPTI_API_VERSION >= 130200
+#if CUPTI_API_VERSION >= 130400
+#define KERNEL CUpti_ActivityKernel13
+#elif CUPTI_API_VERSION >= 130300
+#define KERNEL CUpti_ActivityKernel12
+#elif CUPTI_API_VERSION >= 130200
 #define KERNEL CUpti_ActivityKernel11
 #elif CUPTI_API_VERSION >= 130000
 #define KERNEL CUpti_ActivityKernel10
 #else
 #define KERNEL CUpti_ActivityKernel9
 #endif
-#if CUPTI_API_VERSION >= 26
+#if CUPTI_API_VERSION >= 130400
+#define COPY CUpti_ActivityMemcpy7
+#elif CUPTI_API_VERSION >= 26
 #define COPY CUpti_ActivityMemcpy6
 #else
 #define COPY CUpti_ActivityMemcpy5
 #endif
+#if CUPTI_API_VERSION >= 130500
+#define PEER CUpti_ActivityMemcpyPtoP5
+#else
 #define PEER CUpti_ActivityMemcpyPtoP4
+#endif
+#if CUPTI_API_VERSION >= 130400
+#define MEMSET CUpti_ActivityMemset5
+#else
 #define MEMSET CUpti_ActivityMemset4
+#endif
 
 #define EQUAL(a, b) _Static_assert((long)(a) == (long)(b), #a);
 #define AT(type, field, their_type, their_field)                           \

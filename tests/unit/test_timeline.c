@@ -9,6 +9,9 @@ struct gpu {
     struct scene *scene;
     int64_t now_us, free_us, busy_us;
     int64_t drift_ppm;
+    int64_t extra_latency_us; /* of launches, beyond that of markers */
+    int64_t overlap_us;       /* if set, all launches are dependent ones */
+    bool after_marker;
 };
 
 static int64_t device_ns(const struct gpu *gpu, int64_t us)
@@ -19,14 +22,20 @@ static int64_t device_ns(const struct gpu *gpu, int64_t us)
 static void launch(struct gpu *gpu, uint32_t shape, int64_t duration_us)
 {
     gpu->now_us += 5;
-    scene_submit(gpu->scene, gpu->now_us, (struct op){.kind = OP_KERNEL, .shape = shape});
-    gpu->free_us = MAX(gpu->free_us + GAP_US, gpu->now_us + LATENCY_US) + duration_us;
-    gpu->busy_us += duration_us;
+    scene_submit(gpu->scene, gpu->now_us,
+                 (struct op){.kind = OP_KERNEL, .shape = shape, .dependent = gpu->overlap_us > 0});
+    int64_t spacing_us = gpu->overlap_us && !gpu->after_marker ? -gpu->overlap_us : GAP_US;
+    int64_t begin_us =
+        MAX(gpu->free_us + spacing_us, gpu->now_us + LATENCY_US + gpu->extra_latency_us);
+    gpu->busy_us += begin_us + duration_us - MAX(begin_us, gpu->free_us);
+    gpu->free_us = begin_us + duration_us;
+    gpu->after_marker = false;
 }
 
 static void mark(struct gpu *gpu, bool after_wait)
 {
     gpu->now_us += 2;
+    gpu->after_marker = true;
     gpu->free_us = MAX(gpu->free_us + GAP_US, gpu->now_us + LATENCY_US) + MARKER_US;
     scene_submit(gpu->scene, gpu->now_us,
                  (struct op){.kind = OP_MARKER,
@@ -49,6 +58,8 @@ static void assert_busy_within(struct gpu *gpu, int64_t percent)
     int64_t slack_ns = US(gpu->busy_us) * percent / 100;
     assert_in_range(gpu->scene->found->busy_ns, US(gpu->busy_us) - slack_ns,
                     US(gpu->busy_us) + slack_ns);
+    assert_true(ABS(gpu->scene->found->busy_ns - US(gpu->busy_us)) <=
+                gpu->scene->found->idle_doubt_ns);
 }
 
 /* Sparse markers alone would call this stream busy. */
@@ -68,6 +79,70 @@ static void learned_durations_reveal_the_gaps_between_markers(void **state)
         assert_busy_within(&gpu, 3);
         assert_int_equal(scene->result->quality.device_times, DEVICE_TIMES_MARKERS);
     }
+}
+
+static void held_brackets_tell_a_slow_launch_from_a_long_kernel(void **state)
+{
+    g_autoptr(Scene) scene = scene_new();
+    struct gpu gpu = {scene, .extra_latency_us = 20};
+    for (int i = 0; i < 10000; i++) {
+        gpu.now_us += 100;
+        uint32_t shape = 1 + (uint32_t)i % 3;
+        if (i < 12 && shape == 1) {
+            gpu.free_us = gpu.now_us + 80;
+            mark(&gpu, true);
+        }
+        if (i < 12 || i % 64 == 0)
+            bracket(&gpu, shape, 10 * (int64_t)shape);
+        else
+            launch(&gpu, shape, 10 * (int64_t)shape);
+    }
+    assert_busy_within(&gpu, 3);
+}
+
+/* In each burst, the short kernels queue behind the long one and overlap each other. */
+static void the_overlap_of_dependent_launches_is_measured(void **state)
+{
+    g_autoptr(Scene) scene = scene_new();
+    struct gpu gpu = {scene, .overlap_us = 6};
+    for (int burst = 0; burst < 2000; burst++) {
+        gpu.now_us += 400;
+        (burst % 50 ? launch : bracket)(&gpu, 1, 100);
+        for (int i = 0; i < 8; i++)
+            (burst % 50 != 1 || i != 2 ? launch : bracket)(&gpu, 2, 10);
+        if (burst % 10 == 5)
+            mark(&gpu, false);
+    }
+    assert_busy_within(&gpu, 2);
+}
+
+static void one_shape_may_take_longer_in_one_place(void **state)
+{
+    g_autoptr(Scene) scene = scene_new();
+    struct gpu gpu = {scene};
+    for (int i = 0; i < 20000; i++) {
+        gpu.now_us += 300;
+        uint32_t shape = i % 2 ? 1 : 2 + (uint32_t)i % 16;
+        (i % 33 && i > 32 ? launch : bracket)(&gpu, shape, i % 16 == 1 ? 200 : 20);
+    }
+    assert_busy_within(&gpu, 3);
+}
+
+/* A tenth of the time is work, but the sync waits for the last kernel, and that fills the rest. */
+static void a_duration_that_was_only_fitted_counts_as_uncertain(void **state)
+{
+    g_autoptr(Scene) scene = scene_new();
+    struct gpu gpu = {scene};
+    for (int step = 0; step < 5; step++) {
+        for (int i = 0; i < 20; i++, gpu.now_us += 100)
+            launch(&gpu, 1, 10);
+        launch(&gpu, 2, 300);
+        scene_sync(scene, gpu.now_us, gpu.free_us + 8);
+        gpu.now_us = gpu.free_us + 10;
+    }
+    scene_analyse(scene);
+    assert_true(scene->found->busy_ns > 2 * US(gpu.busy_us));
+    assert_true(scene->found->idle_doubt_ns >= scene->found->busy_ns - US(gpu.busy_us));
 }
 
 static void a_backed_up_stream_is_scaled_to_its_marker(void **state)
@@ -127,6 +202,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(learned_durations_reveal_the_gaps_between_markers),
+        cmocka_unit_test(held_brackets_tell_a_slow_launch_from_a_long_kernel),
+        cmocka_unit_test(the_overlap_of_dependent_launches_is_measured),
+        cmocka_unit_test(one_shape_may_take_longer_in_one_place),
+        cmocka_unit_test(a_duration_that_was_only_fitted_counts_as_uncertain),
         cmocka_unit_test(a_backed_up_stream_is_scaled_to_its_marker),
         cmocka_unit_test(a_marker_after_a_pause_or_a_wait_does_not_fill_it),
         cmocka_unit_test(without_markers_a_blocked_sync_ends_the_work),

@@ -144,6 +144,10 @@ static double run_lanes(struct loading *loading, double until_ns, double trainer
     const struct loader_settings *settings = loading->settings;
     double cores = MAX(settings->cores - trainer_cores, settings->cores / 2);
     double wanted;
+    /* A spinning trainer takes no more of a core than any lane gets. */
+    stretch_of(loading, cores, &wanted);
+    double spin_cores = trainer_cores > 0 ? loading->subject->pipeline->trainer_spin_cores : 0;
+    cores = MAX(cores - spin_cores * MIN(settings->cores / (wanted + 1), 1), settings->cores / 2);
     double stretch = stretch_of(loading, MIN(cores, settings->bound_cores), &wanted);
     double run_ns = until_ns - loading->now_ns;
     const struct lane *first = NULL;

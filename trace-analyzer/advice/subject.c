@@ -64,7 +64,8 @@ static void count_cores(struct subject *subject)
     double granted = (double)host->cores / neighbours;
     double usable = granted;
     if (host->free_millicores >= 0)
-        usable = used + (double)host->free_millicores / 1000 / neighbours;
+        usable = used + subject->pipeline->spin_cores +
+                 (double)host->free_millicores / 1000 / neighbours;
     if (host->quota_millicores > 0)
         granted = MIN(granted, (double)host->quota_millicores / 1000 / subject->trainers);
     subject->granted_cores = MAX(granted, used);

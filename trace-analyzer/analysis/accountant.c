@@ -127,16 +127,16 @@ static void charge_segment(struct accountant *accountant, struct ledger *ledger,
                            const struct segment *segment, guint first_work)
 {
     static const enum cause uncovered[] = {
-        [SEGMENT_PAGEABLE_UPLOAD] = CAUSE_COPY_PAGEABLE,
         [SEGMENT_PINNED_UPLOAD] = CAUSE_COPY_PINNED,
         [SEGMENT_DOWNLOAD] = CAUSE_COPY_TO_HOST,
         [SEGMENT_COLLECTIVE] = CAUSE_COMMUNICATION_TRANSFER,
+        [SEGMENT_PEER_WAIT] = CAUSE_COMMUNICATION_TRANSFER,
         [SEGMENT_HOLD] = CAUSE_HOST_OTHER,
     };
     static const struct call hold = {.kind = CALL_DRIVER,
                                      .name = "host function or value wait on a stream"};
     int64_t ns = interval_length_ns(segment->time);
-    accountant->result->busy_ns += segment->kind < SEGMENT_HOLD ? ns : 0;
+    accountant->result->busy_ns += segment->kind < SEGMENT_PEER_WAIT ? ns : 0;
     accountant->result->idle_doubt_ns += segment->unknown ? ns : 0;
     ledger->at_ns = segment->time.begin_ns;
     if (segment->kind == SEGMENT_COLLECTIVE)
@@ -146,6 +146,8 @@ static void charge_segment(struct accountant *accountant, struct ledger *ledger,
         overview_add_compute(&accountant->result->overview, segment->time);
     } else if (segment->kind == SEGMENT_GAP) {
         gap_explain(ledger, accountant->device->ops, segment, segment->op == first_work);
+    } else if (segment->kind == SEGMENT_PAGEABLE_UPLOAD) {
+        gap_explain_staging(ledger, op_at(accountant, segment->op), segment->time);
     } else {
         ledger_charge(ledger, (struct blame){uncovered[segment->kind], ns,
                                              .site = op_at(accountant, segment->op)->site,

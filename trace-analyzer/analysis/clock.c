@@ -30,7 +30,7 @@ static int compare_points(const void *a, const void *b)
 
 static bool is_reading_of(const struct op *op, const struct context *context)
 {
-    return op->kind == OP_MARKER && op->timed && op->stream->context == context;
+    return op_has_clock_reading(op) && op->stream->context == context;
 }
 
 /* Returns the latency of an idle marker, as the narrowest anchor has it. */

@@ -8,6 +8,7 @@ void counting_add_ops(struct counters *counters, const GArray *ops, guint first,
     for (guint i = first; i < end; i++) {
         const struct op *op = AT(ops, struct op, i);
         counters->kernels += op->kind == OP_KERNEL || op->kind == OP_COLLECTIVE;
+        counters->dependent_launches += op->dependent;
         counters->graph_launches += op->kind == OP_GRAPH;
         counters->syncs += op->kind == OP_SYNC || (op->holds_host && op->kind == OP_DOWNLOAD);
         counters->d2h_bytes += op->kind == OP_DOWNLOAD ? op->bytes : 0;
@@ -67,8 +68,10 @@ void counting_add_calls(struct counters *counters, const struct trace *trace,
         guint end = thread_call_after(thread, time.end_ns);
         for (guint i = thread_call_after(thread, time.begin_ns); i < end; i++)
             add_call(counters, thread, AT(thread->calls, struct call, i));
-        if (thread->process == process)
+        if (thread->process == process) {
             add_fetches(counters, thread, time);
+            counters->spin_ns += usage_spin_ns(thread, time);
+        }
         const struct usage *from = usage_at(thread, time.begin_ns);
         const struct usage *to = usage_at(thread, time.end_ns);
         counters->major_faults += to->major_faults - from->major_faults;

@@ -122,8 +122,10 @@ static int64_t charge_starved(const struct walk *walk, int64_t ns)
 static int64_t starved_during(const struct thread *thread, const struct call *call,
                               struct interval time)
 {
+    bool only_waits =
+        call->kind == CALL_SYNC || call->kind == CALL_UPLOAD || call->kind == CALL_DOWNLOAD;
     if (call->kind != CALL_WAIT)
-        return call->kind <= CALL_MAP ? usage_starved_in_call(thread, time) : 0;
+        return call->kind <= CALL_MAP || only_waits ? usage_starved_in_call(thread, time) : 0;
     if (call->wait != WHYIDLE_WAIT_GIL || !call->waker)
         return 0;
     return usage_between_calls(call->waker, time).starved_ns;

@@ -12,6 +12,10 @@
 void gap_explain(struct ledger *ledger, const GArray *ops, const struct segment *gap,
                  bool starts_step);
 
+/* Charges part of a pageable upload, whose thread may have had to wait for its source, or a core.
+ */
+void gap_explain_staging(struct ledger *ledger, const struct op *op, struct interval time);
+
 /* Charges what the host did in `time`, just before it submitted op `index`, idle device or not. */
 void gap_explain_pause(struct ledger *ledger, const GArray *ops, guint index, struct interval time,
                        bool starts_step);

@@ -168,8 +168,10 @@ static void settle_cores(struct pipeline *pipeline, const struct loader_totals *
             MAX(loader_ns - totals->worker_cpu_ns, 0) / MAX(totals->worker_batches, 1);
     pipeline->job_cores = ratio(all_ns, totals->wall_ns);
     pipeline->loader_cores = ratio(loader_ns, totals->wall_ns);
-    pipeline->trainer_cores = ratio(MAX(all_ns - loader_ns, 0),
-                                    MAX(totals->wall_ns - totals->waited_ns, totals->wall_ns / 10));
+    int64_t training_ns = MAX(totals->wall_ns - totals->waited_ns, totals->wall_ns / 10);
+    pipeline->trainer_cores = ratio(MAX(all_ns - loader_ns, 0), training_ns);
+    pipeline->spin_cores = ratio(totals->spin_ns, totals->wall_ns);
+    pipeline->trainer_spin_cores = MIN(ratio(totals->spin_ns, training_ns), 1);
 }
 
 static void settle_transfers(struct pipeline *pipeline, const struct loader_totals *totals,

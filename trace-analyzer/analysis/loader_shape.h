@@ -17,7 +17,7 @@ struct draft {
 // clang-format off
 #define LOADER_TOTALS(X) \
     X(wall_ns) X(batches) X(waited_ns) X(own_ns) X(trainer_process_cpu_ns) \
-    X(loader_processes_cpu_ns) X(own_cpu_ns) X(copy_ns) X(collective_ns) \
+    X(loader_processes_cpu_ns) X(own_cpu_ns) X(spin_ns) X(copy_ns) X(collective_ns) \
     X(worker_batches) X(worker_cpu_ns) \
     X(pool_ns) X(pool_cpu_ns) X(pool_gil_ns) \
     X(awaited_wall_ns) X(awaited_pool_ns) /* while the trainer waited for the pool */ \

@@ -151,6 +151,7 @@ static void add_step_totals(struct gathering *gathering, struct interval host_ti
     struct cpu_shares cpu = producers_cpu(&gathering->producers, host_time);
     totals->wall_ns += interval_length_ns(host_time);
     totals->trainer_process_cpu_ns += cpu.trainer_process_ns;
+    totals->spin_ns += cpu.spin_ns;
     totals->loader_processes_cpu_ns += cpu.loader_processes_ns;
     totals->copy_ns += script_transfer_ns(gathering->script, CAUSE_COPY_PINNED) +
                        script_transfer_ns(gathering->script, CAUSE_COPY_PAGEABLE);

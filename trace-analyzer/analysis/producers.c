@@ -241,11 +241,14 @@ struct cpu_shares producers_cpu(const struct producers *producers, struct interv
     struct cpu_shares shares = {0};
     const struct thread *thread;
     for (guint next = 0; (thread = trace_next_thread(producers->trace, time, &next));) {
-        if (thread->process == producers->trainer)
-            shares.trainer_process_ns += usage_cpu_ns(thread, time);
-        else if (g_hash_table_contains(producers->workers, thread->process) ||
-                 producer_is_known(producers->threads, thread))
+        if (thread->process == producers->trainer) {
+            int64_t spin_ns = usage_spin_ns(thread, time);
+            shares.spin_ns += spin_ns;
+            shares.trainer_process_ns += MAX(usage_cpu_ns(thread, time) - spin_ns, 0);
+        } else if (g_hash_table_contains(producers->workers, thread->process) ||
+                   producer_is_known(producers->threads, thread)) {
             shares.loader_processes_ns += usage_cpu_ns(thread, time);
+        }
     }
     return shares;
 }

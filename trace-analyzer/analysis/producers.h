@@ -27,6 +27,7 @@ struct pool_work {
 /* CPU time, by who spent it. */
 struct cpu_shares {
     int64_t trainer_process_ns, loader_processes_ns;
+    int64_t spin_ns; /* the trainer's, which is not work, and is in neither */
 };
 
 void producers_init(struct producers *producers, const struct trace *trace,

@@ -225,6 +225,8 @@ static void add_hold(struct script *script, struct interval call, enum cause cau
 
 static uint8_t device_cause(const struct op *op)
 {
+    if (op->between_devices)
+        return CAUSE_COMMUNICATION_TRANSFER;
     switch (op->kind) {
     case OP_UPLOAD:
         return op->pageable ? CAUSE_COPY_PAGEABLE : CAUSE_COPY_PINNED;

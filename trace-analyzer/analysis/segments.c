@@ -28,9 +28,9 @@ static enum segment_kind kind_of(const struct op *op)
     case OP_COLLECTIVE:
         return SEGMENT_COLLECTIVE;
     case OP_HOLD:
-        return SEGMENT_HOLD;
+        return op->between_devices ? SEGMENT_PEER_WAIT : SEGMENT_HOLD;
     default:
-        return SEGMENT_COMPUTE;
+        return op->between_devices ? SEGMENT_COLLECTIVE : SEGMENT_COMPUTE;
     }
 }
 

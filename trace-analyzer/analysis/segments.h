@@ -10,8 +10,9 @@ enum segment_kind {
     SEGMENT_PAGEABLE_UPLOAD,
     SEGMENT_PINNED_UPLOAD,
     SEGMENT_DOWNLOAD,
-    SEGMENT_COLLECTIVE,
-    SEGMENT_HOLD, /* this and the next are idle time */
+    SEGMENT_COLLECTIVE, /* or a copy between devices */
+    SEGMENT_PEER_WAIT,  /* this and the next two are idle time */
+    SEGMENT_HOLD,
     SEGMENT_GAP,
 };
 

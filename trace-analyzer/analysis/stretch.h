@@ -4,20 +4,13 @@
 
 #include "analysis/durations.h"
 
-/* The device's small constants, as far as a run reveals them. */
-struct latencies {
-    int64_t marker_ns; /* from a marker call's return to its completion, on an idle stream */
-    int64_t pair_ns;   /* between two queued markers */
-    int64_t gap_ns;    /* between two queued kernels */
-    int64_t launch_ns; /* from a launch call's return to the start of its work, on an idle stream */
-};
-
 struct stretch {
     struct op **ops;
     guint count;
     int64_t free_ns;    /* when the stream finished what came before */
     int64_t done_by_ns; /* the last op ended no later; TIME_NEVER when nothing says */
     int64_t waited_ns;  /* how long the closing marker or sync waited for it; 0 if it did not */
+    int64_t slack_ns;   /* how much earlier than `done_by_ns` that wait may have ended */
 };
 
 /* The earliest that the device can start on `op`. */
@@ -32,8 +25,12 @@ static inline bool stretch_waited_for(int64_t waited_ns, int64_t work_ns)
     return waited_ns > 0 && waited_ns > work_ns / 20;
 }
 
-/* Sets the time of each op. Returns when the last ends. */
+/* Sets the time and the doubt of each op. Returns when the last ends. */
 int64_t stretch_place(const struct stretch *stretch, const struct latencies *latencies,
                       struct durations *durations);
+
+/* The overlap of dependent launches that would make the stretch fit. False if it does not tell. */
+bool stretch_shows_overlap(const struct stretch *stretch, const struct latencies *latencies,
+                           struct durations *durations, int64_t *overlap_ns);
 
 #endif

@@ -17,7 +17,7 @@ GArray *tokens_of(const GArray *ops, guint count)
             continue;
         if (!last || !last->uploads || (op->kind != OP_UPLOAD && op->kind != OP_SYNC)) {
             struct token token = {
-                .symbol = op->function ? (uintptr_t)op->function : op->kind + 1,
+                .symbol = op->function ? (uintptr_t)op->function : (uintptr_t)op->kind + 1,
                 .op = op,
                 .index = i,
                 .pause_ns = op->device_free_ns ? op->call.begin_ns - op->device_free_ns : 0,

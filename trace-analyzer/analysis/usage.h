@@ -18,6 +18,12 @@ struct usage_split usage_between_calls(const struct thread *thread, struct inter
 /* How much of a stretch inside a call the thread spent waiting for a core, at most. */
 int64_t usage_starved_in_call(const struct thread *thread, struct interval time);
 
+/* For a stretch in which it staged a pageable upload. The copying itself is `unknown_ns`. */
+struct usage_split usage_in_copy(const struct thread *thread, struct interval time);
+
+/* The part of its CPU time that went on spinning until the GPU was done. */
+int64_t usage_spin_ns(const struct thread *thread, struct interval time);
+
 /* Its CPU time, inside calls too. */
 int64_t usage_cpu_ns(const struct thread *thread, struct interval time);
 

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "record/probe_job.h"
+#include "whyidle/env.h"
 #include "whyidle/events.h"
+#include "whyidle/kernel_families.h"
 #include "whyidle/version.h"
 
 int command_gpu_check(int argc, char **argv);
@@ -109,6 +111,14 @@ static void print_usage(FILE *stream)
           stream);
 }
 
+static bool family_rules_are_valid(void)
+{
+    const char *rules = g_getenv(WHYIDLE_ENV_KERNEL_FAMILIES);
+    enum kernel_family unused;
+    return !rules ||
+           (strlen(rules) <= KERNEL_RULES_BYTES && kernel_rules_apply(rules, "", &unused));
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -126,6 +136,10 @@ int main(int argc, char **argv)
     }
     if (!strcmp(name, PROBE_JOB_OPTION))
         return probe_job_run();
+    if (!family_rules_are_valid())
+        return cli_fail("%s must look like communication=NAME,NAME;optimizer=NAME;compute=NAME, "
+                        "with at most %d bytes. Correct it, or unset it.",
+                        WHYIDLE_ENV_KERNEL_FAMILIES, KERNEL_RULES_BYTES);
     const struct command *command = find_command(name);
     if (command)
         return command->run(argc - 1, argv + 1);

@@ -14,6 +14,7 @@
 #include "import/baseline.h"
 #include "import/import.h"
 #include "import/redact.h"
+#include "whyidle/env.h"
 
 #define PROGRESS_AFTER_US 500000
 #define PROGRESS_CELLS 30
@@ -171,9 +172,8 @@ static struct cache *cache_for(const struct run_options *options, const char *pa
         !strcmp(path, STANDARD_INPUT))
         return NULL;
     g_autofree char *settings =
-        options->step_kernel  ? g_strconcat("kernel ", options->step_kernel, NULL)
-        : options->step_range ? g_strconcat("range ", options->step_range, NULL)
-                              : g_strdup("");
+        g_strjoin("\n", options->step_kernel ?: "", options->step_range ?: "",
+                  g_getenv(WHYIDLE_ENV_KERNEL_FAMILIES) ?: "", NULL);
     return cache_new(path, settings);
 }
 

@@ -226,6 +226,7 @@ static void take_totals(struct tree *tree, const struct node *object, struct dev
     device->busy_ns = amount(tree, object, "busy_ns");
     device->idle_doubt_ns = amount(tree, object, "idle_uncertainty_ns");
     device->counters.kernels = amount(tree, object, "kernels");
+    device->counters.dependent_launches = amount(tree, object, "dependent_launches");
     device->counters.graph_launches = amount(tree, object, "graph_launches");
     device->counters.h2d_bytes = amount(tree, object, "h2d_bytes");
     device->counters.d2h_bytes = amount(tree, object, "d2h_bytes");
@@ -304,7 +305,7 @@ static void take_quality(struct tree *tree, const struct node *object, struct qu
     const struct node *complete = tree_required(tree, object, "complete", NODE_BOOL);
     quality->complete = complete && complete->number;
     quality->events_lost = (uint64_t)amount(tree, object, "events_lost");
-    for (enum device_times times = DEVICE_TIMES_NONE; times <= DEVICE_TIMES_CUPTI; times++)
+    for (enum device_times times = DEVICE_TIMES_NONE; times <= DEVICE_TIMES_POLLED; times++)
         if (!strcmp(text(tree, object, "device_times", ""), device_times_key(times)))
             quality->device_times = times;
     take_texts(tree, tree_optional(tree, object, "not_observed", NODE_ARRAY),

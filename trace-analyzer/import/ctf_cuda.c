@@ -10,6 +10,7 @@ struct shape {
     enum op_kind kind;
     struct function *function;
     uint32_t number;
+    bool dependent, waits_for_value;
 };
 
 /* Where a marker waits for its time. */
@@ -23,6 +24,7 @@ struct recorded_event {
     uint64_t handle;
     struct stream *stream;
     int64_t at_ns;
+    uint64_t position; /* of the op before it */
 };
 
 /* Numbers the shapes of the whole trace, from whatever tells them apart. */
@@ -77,6 +79,7 @@ static bool add_shape(const struct ctf_source *source, const struct whyidle_shap
         if (event->function)
             ctf_define(source->process->functions, event->function, function);
     }
+    function->nodes = MAX(function->nodes, event->nodes);
     struct shape *shape = g_new(struct shape, 1);
     *shape = (struct shape){
         .kind = event->kind == WHYIDLE_WORK_KERNEL  ? OP_KERNEL
@@ -85,6 +88,8 @@ static bool add_shape(const struct ctf_source *source, const struct whyidle_shap
         .function = function,
         .number = shape_number(source->model, OP_KERNEL, (uint64_t)source->process->process->pid,
                                event->id),
+        .dependent = event->dependent,
+        .waits_for_value = event->kind == WHYIDLE_WORK_VALUE_WAIT,
     };
     ctf_define(source->process->shapes, event->id, shape);
     return true;
@@ -108,7 +113,15 @@ static bool add_launch(const struct ctf_source *source, const struct whyidle_lau
     const struct shape *shape = ctf_lookup(source->process->shapes, event->shape);
     if (!shape || event->duration_ns < 0)
         return false;
-    struct op op = {.kind = shape->kind, .function = shape->function, .shape = shape->number};
+    /* Collectives on copy engines launch no kernel: they copy to their peers, and wait for a flag.
+     */
+    const struct stream *stream =
+        shape->waits_for_value ? ctf_lookup(source->process->streams, event->stream) : NULL;
+    struct op op = {.kind = shape->kind,
+                    .function = shape->function,
+                    .shape = shape->number,
+                    .dependent = shape->dependent,
+                    .between_devices = stream && stream->copies_between_devices};
     return add_op(source, event->stream, source->at_ns - event->duration_ns, event->duration_ns,
                   &op);
 }
@@ -141,10 +154,12 @@ static bool add_copy(const struct ctf_source *source, const struct whyidle_copy_
         .kind = kinds[event->direction],
         .bytes = ctf_bytes(event->bytes),
         .pageable = pageable,
+        .between_devices = event->between_devices,
         .holds_host = copy_holds_host(event, pageable),
         .site = ctf_lookup(source->process->sites, event->stack),
     };
-    op.shape = shape_number(source->model, op.kind, pageable, rounded_size(op.bytes));
+    op.shape = shape_number(source->model, op.kind, pageable + 2 * op.between_devices,
+                            rounded_size(op.bytes));
     if (!add_op(source, event->stream, event->begin_ns, event->duration_ns, &op))
         return false;
     if (op.holds_host)
@@ -204,12 +219,18 @@ static bool add_order(const struct ctf_source *source,
 {
     GHashTable *events = source->process->recorded_events;
     struct stream *stream = ctf_lookup(source->process->streams, event->stream);
-    if (!stream || event->kind != WHYIDLE_ORDER_RECORD)
+    if (!stream)
         return true;
+    if (event->kind != WHYIDLE_ORDER_RECORD) {
+        const struct recorded_event *awaited = g_hash_table_lookup(events, &event->event);
+        if (awaited && awaited->stream->context->device == stream->context->device)
+            stream->awaited_position = MAX(stream->awaited_position, awaited->position);
+        return true;
+    }
     if (g_hash_table_size(events) >= MAX_RECORDED_EVENTS)
         g_hash_table_remove_all(events);
     struct recorded_event *recorded = g_new(struct recorded_event, 1);
-    *recorded = (struct recorded_event){event->event, stream, source->at_ns};
+    *recorded = (struct recorded_event){event->event, stream, source->at_ns, stream->last_position};
     g_hash_table_replace(events, &recorded->handle, recorded);
     return true;
 }
@@ -264,21 +285,45 @@ static bool is_device_time(int64_t device_ns)
     return device_ns > -TIME_MAX / 4 && device_ns < TIME_MAX / 4;
 }
 
+/* The marker that waits for its time, if the window still has it. */
+static struct op *take_marker(const struct ctf_source *source, uint32_t id)
+{
+    const struct marker *marker = ctf_lookup(source->process->markers, id);
+    struct op *op =
+        marker && marker->position >= marker->device->ops_dropped
+            ? AT(marker->device->ops, struct op, marker->position - marker->device->ops_dropped)
+            : NULL;
+    g_hash_table_remove(source->process->markers, GUINT_TO_POINTER(id));
+    return op && op->kind == OP_MARKER ? op : NULL;
+}
+
 static bool add_marker_time(const struct ctf_source *source,
                             const struct whyidle_marker_time_event *event)
 {
-    const struct marker *marker = ctf_lookup(source->process->markers, event->id);
-    if (marker && marker->position >= marker->device->ops_dropped &&
-        is_device_time(event->device_ns)) {
-        struct op *op =
-            AT(marker->device->ops, struct op, marker->position - marker->device->ops_dropped);
-        if (op->kind == OP_MARKER) {
-            op->time.begin_ns = event->device_ns;
-            op->timed = true;
-        }
+    struct op *op = take_marker(source, event->id);
+    if (op && is_device_time(event->device_ns)) {
+        op->time.begin_ns = event->device_ns;
+        op->timed = true;
     }
-    g_hash_table_remove(source->process->markers, GUINT_TO_POINTER(event->id));
     return is_device_time(event->device_ns);
+}
+
+static bool add_marker_polled(const struct ctf_source *source,
+                              const struct whyidle_marker_polled_event *event)
+{
+    struct op *op = take_marker(source, event->id);
+    struct interval time;
+    if (event->after_ns <= 0 || event->by_ns < event->after_ns ||
+        !ctf_interval(source, event->after_ns, event->by_ns - event->after_ns, &time))
+        return false;
+    if (op) {
+        op->time = time;
+        op->timed = op->polled = true;
+    }
+    struct quality *quality = source->model->trace->quality;
+    if (quality->device_times == DEVICE_TIMES_NONE)
+        quality->device_times = DEVICE_TIMES_POLLED;
+    return true;
 }
 
 static bool add_anchor(const struct ctf_source *source, const struct whyidle_anchor_event *event)
@@ -303,6 +348,11 @@ bool ctf_cuda_add(const struct ctf_source *source, const struct ctf_event *event
         return add_marker(source, &event->as.marker);
     case CTF_EVENT_marker_time:
         return add_marker_time(source, &event->as.marker_time);
+    case CTF_EVENT_marker_polled:
+        return add_marker_polled(source, &event->as.marker_polled);
+    case CTF_EVENT_kernel_families:
+        trace_add_family_rules(source->model->trace, event->as.kernel_families.rules);
+        return true;
     case CTF_EVENT_copy:
         return add_copy(source, &event->as.copy);
     case CTF_EVENT_memset:

@@ -22,7 +22,7 @@ struct record {
     int64_t bytes;
     struct function *function;
     enum op_kind kind;
-    bool pageable;
+    bool pageable, between_devices;
 };
 
 /* One correlation id. The driver calls that one runtime call makes all share it. */
@@ -134,6 +134,7 @@ static struct op op_of_record(const struct record *record, const struct op *laun
         .function = record->function,
         .timed = record->time.end_ns != 0,
         .pageable = record->pageable,
+        .between_devices = record->between_devices,
     };
 }
 
@@ -182,7 +183,8 @@ static void add_activity(const struct ctf_source *source,
     struct record record = {.bytes = ctf_bytes(event->bytes),
                             .function = ctf_lookup(records->names, event->name),
                             .kind = kinds[event->kind],
-                            .pageable = event->pageable};
+                            .pageable = event->pageable,
+                            .between_devices = event->between_devices};
     int64_t earliest_ns =
         submission ? submission->called_ns - CLOCK_SLACK_NS : source->at_ns - QUIET_NS;
     if (event->begin_ns > MAX(earliest_ns, 0) && event->end_ns >= event->begin_ns &&

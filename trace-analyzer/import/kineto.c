@@ -34,7 +34,7 @@ struct activity {
     const struct host_record *caller; /* or NULL */
     int device;
     enum op_kind kind;
-    bool pageable;
+    bool pageable, between_devices;
 };
 
 struct importer {
@@ -64,6 +64,7 @@ static void collect_activity(struct importer *importer, const struct kineto_even
         .device = (int)CLAMP(device, 0, MAX_DEVICES),
         .kind = kind,
         .pageable = kind != OP_KERNEL && !strstr(event->name, "Pinned"),
+        .between_devices = kind == OP_DEVICE_COPY && strstr(event->name, "PtoP"),
     };
     g_array_append_val(importer->activities, activity);
 }
@@ -226,6 +227,7 @@ static void add_activity(struct importer *importer, const struct activity *activ
         .function = activity->function,
         .placed = true,
         .pageable = is_transfer && activity->pageable,
+        .between_devices = activity->between_devices,
         .holds_host = activity->caller && activity->kind == OP_DOWNLOAD && activity->pageable,
         .in_graph = activity->caller && activity->caller->kind == HOST_GRAPH,
         .no_call = !activity->caller,

@@ -1,14 +1,14 @@
 #include "model/device.h"
 
-#include <string.h>
-
 #include "base/series.h"
+#include "whyidle/kernel_families.h"
 
 struct call op_held_call(const struct op *op)
 {
     struct call call = {.time = op->call, .kind = CALL_SYNC, .site = op->site, .name = "copy"};
     if (op->bytes > SMALL_COPY_BYTES && op->pageable)
         call.kind = op->kind == OP_UPLOAD ? CALL_UPLOAD : CALL_DOWNLOAD;
+    call.bytes = op->pageable ? op->bytes : 0;
     return call;
 }
 
@@ -74,6 +74,22 @@ static void follow_submission(struct device *device, struct op *op)
     device->drain_site = device->drained ? op->site : NULL;
 }
 
+static void follow_stream(struct stream *stream, struct op *op)
+{
+    const struct device *device = stream->context->device;
+    stream->last_position = device->ops_dropped + device->ops->len + 1;
+    if (op->kind == OP_MARKER) {
+        uint64_t awaited = stream->awaited_position;
+        op->awaited = awaited ? (uint32_t)MIN(stream->last_position - awaited, G_MAXUINT32) : 0;
+    } else {
+        op->lead = stream->last_shapes[0] + 251 * stream->last_shapes[1];
+        stream->last_shapes[1] = stream->last_shapes[0];
+        stream->last_shapes[0] = op->shape;
+    }
+    stream->awaited_position = 0;
+    stream->copies_between_devices |= op->between_devices;
+}
+
 void stream_add_op(struct stream *stream, struct op op)
 {
     struct device *device = stream->context->device;
@@ -85,29 +101,19 @@ void stream_add_op(struct stream *stream, struct op op)
     }
     if (op.kind != OP_MARKER && !op.no_call)
         follow_submission(device, &op);
+    if (op.kind != OP_SYNC)
+        follow_stream(stream, &op);
     g_array_append_val(device->ops, op);
 }
 
-static bool contains_any(const char *text, const char *const *words)
+struct function *function_new(const char *name, const char *family_rules)
 {
-    for (; *words; words++)
-        if (strstr(text, *words))
-            return true;
-    return false;
-}
-
-struct function *function_new(const char *name)
-{
-    static const char *const collective[] = {"nccl", "rccl", NULL};
-    static const char *const optimizer[] = {
-        "multi_tensor_apply", "adam",    "sgd",     "optimizer", "applygradient",
-        "momentumkernel",     "rmsprop", "adagrad", NULL};
-    g_autofree char *lower = g_ascii_strdown(name, -1);
+    enum kernel_family family = kernel_family_of(name, family_rules);
     struct function *function = g_new(struct function, 1);
     *function = (struct function){
         .name = g_strdup(name),
-        .collective = contains_any(lower, collective),
-        .optimizer = contains_any(lower, optimizer) && !strstr(lower, "hadamard"),
+        .collective = family == FAMILY_COMMUNICATION,
+        .optimizer = family == FAMILY_OPTIMIZER,
     };
     return function;
 }

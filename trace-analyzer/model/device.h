@@ -28,6 +28,7 @@ struct function {
     char *name;
     bool collective, optimizer;
     bool launched;
+    uint32_t nodes; /* of a graph, or 0 */
 };
 
 /* A device clock, with the readings that tie it to the host's. */
@@ -44,13 +45,19 @@ struct stream {
     struct context *context;
     guint index;         /* among its device's streams */
     int64_t recorded_ns; /* when its latest op that CUPTI has reported was submitted */
+    uint32_t last_shapes[2];
+    bool copies_between_devices;
+    /* Positions, as in ops_dropped, counted from 1: of its last op, and of what its next waits for.
+     */
+    uint64_t last_position, awaited_position;
 };
 
 struct op {
     struct interval call; /* on the host */
     /*
-     * On the device, once `placed`. A marker's begin_ns is its reading of the device clock. A
-     * sync's begin_ns is the time up to which it covers submissions.
+     * On the device, once `placed`. A timed marker's begin_ns is its reading of the device clock; a
+     * polled one completed within `time`. A sync's begin_ns is the time up to which it covers
+     * submissions.
      */
     struct interval time;
     int64_t bytes;
@@ -61,15 +68,22 @@ struct op {
     struct function *function;
     struct site *site;       /* of a sync or a copy, or NULL */
     struct site *drain_site; /* where the host had just waited for the device, or NULL */
-    uint32_t doubt_ns;       /* how far off its duration may be */
-    uint32_t shape;          /* equal shapes take about equally long; 0 for none */
-    uint32_t correlation;    /* CUPTI's id of its call */
-    enum op_kind kind;
+    int64_t doubt_ns;        /* how far off its duration may be */
+    union {
+        uint32_t lead;    /* of work: tells apart the shapes that came just before it */
+        uint32_t awaited; /* of a marker: how many ops back lies what its stream waited for, or 0 */
+    };
+    uint32_t shape;       /* equal shapes take about equally long; 0 for none */
+    uint32_t correlation; /* CUPTI's id of its call */
+    enum op_kind kind : 8;
     bool placed : 1;
     bool timed : 1;      /* a marker whose reading has arrived, or work whose `time` is exact */
     bool due : 1;        /* CUPTI has yet to report it */
     bool after_wait : 1; /* a marker that another stream may have held up */
-    bool guessed : 1;    /* nothing in the trace says when it ended */
+    bool polled : 1;     /* a marker that kept no time of its own */
+    bool dependent : 1;  /* it may begin before the kernel ahead of it has ended */
+    bool between_devices : 1; /* such a copy, or a value wait on a stream that carries them */
+    bool guessed : 1;         /* nothing in the trace says when it ended */
     bool pageable : 1;
     bool holds_host : 1;    /* the call returned only when the work was done */
     bool whole_context : 1; /* a sync of every stream */
@@ -102,6 +116,11 @@ static inline bool op_is_launch(const struct op *op)
     return op->kind <= OP_GRAPH;
 }
 
+static inline bool op_has_clock_reading(const struct op *op)
+{
+    return op->kind == OP_MARKER && op->timed && !op->polled;
+}
+
 /* What a copy that held its thread was to that thread. A small one is a sync in all but name. */
 struct call op_held_call(const struct op *op);
 
@@ -113,7 +132,8 @@ struct stream *context_add_stream(struct context *context);
 /* Appends to the stream's device, and fills in what follows from the order of submission. */
 void stream_add_op(struct stream *stream, struct op op);
 
-struct function *function_new(const char *name);
+/* `family_rules` are the user's, or NULL. */
+struct function *function_new(const char *name, const char *family_rules);
 void function_free(struct function *function);
 
 #endif

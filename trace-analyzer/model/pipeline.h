@@ -79,6 +79,9 @@ struct pipeline {
     /* Cores in use: over the whole time, and by the trainer while it is not waiting for a batch. */
     double job_cores, loader_cores, trainer_cores;
 
+    /* Likewise, those that spin in waits for the GPU. The job does not need them. */
+    double spin_cores, trainer_spin_cores;
+
     /* For each step: transfers that compute covered, which a faster GPU would uncover. */
     int64_t covered_copy_ns, covered_collective_ns;
 };

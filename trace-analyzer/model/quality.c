@@ -22,7 +22,8 @@ void quality_clear(struct quality *quality)
 
 const char *device_times_key(enum device_times device_times)
 {
-    static const char *const keys[] = {"none", "markers", "inferred", "imported", "cupti"};
+    static const char *const keys[] = {"none",     "markers", "inferred",
+                                       "imported", "cupti",   "polled"};
     return keys[device_times];
 }
 

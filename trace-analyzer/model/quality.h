@@ -14,6 +14,7 @@ enum device_times {
     DEVICE_TIMES_INFERRED,
     DEVICE_TIMES_IMPORTED,
     DEVICE_TIMES_CUPTI,
+    DEVICE_TIMES_POLLED, /* markers that keep no time, since streams share a hardware queue */
 };
 
 struct quality {

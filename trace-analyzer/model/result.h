@@ -28,7 +28,8 @@ enum steps_from {
     X(kernels) X(graph_launches) X(syncs) X(h2d_bytes) X(h2d_ns) X(pageable_bytes) X(pageable_ns) \
     X(d2h_bytes) X(batches) X(opens) X(open_ns) X(read_bytes) X(written_bytes) X(received_bytes) \
     X(major_faults) X(allocations) X(collections) X(fetches) X(worker_fetches) \
-    X(exchanged_bytes) X(collectives) X(collective_ns) X(covered_collective_ns) X(tracer_ns)
+    X(exchanged_bytes) X(collectives) X(collective_ns) X(covered_collective_ns) X(tracer_ns) \
+    X(dependent_launches) X(spin_ns)
 // clang-format on
 
 struct counters {

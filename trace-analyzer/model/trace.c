@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/series.h"
+#include "whyidle/env.h"
+
+#define MAX_RULE_BYTES 16384
 
 #define THREADS_IN_GROUP 32
 
@@ -19,6 +22,7 @@ struct trace *trace_new(struct quality *quality)
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){
         .quality = quality,
+        .family_rules = g_strdup(g_getenv(WHYIDLE_ENV_KERNEL_FAMILIES)),
         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
         .threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free),
         .devices = g_ptr_array_new_with_free_func((GDestroyNotify)device_free),
@@ -62,6 +66,7 @@ void trace_free(struct trace *trace)
     g_hash_table_unref(trace->sites);
     g_hash_table_unref(trace->channels);
     samples_free(trace->samples);
+    g_free(trace->family_rules);
     g_free(trace->node);
     g_free(trace);
 }
@@ -100,11 +105,20 @@ struct device *trace_device(struct trace *trace, struct process *process, int or
     return device;
 }
 
+void trace_add_family_rules(struct trace *trace, const char *rules)
+{
+    g_autofree char *earlier = trace->family_rules;
+    if (earlier && (g_str_has_suffix(earlier, rules) || strlen(earlier) > MAX_RULE_BYTES))
+        trace->family_rules = g_steal_pointer(&earlier);
+    else
+        trace->family_rules = g_strjoin(";", earlier ?: "", rules, NULL);
+}
+
 struct function *trace_function(struct trace *trace, const char *name)
 {
     struct function *function = g_hash_table_lookup(trace->functions, name);
     if (!function) {
-        function = function_new(name);
+        function = function_new(name, trace->family_rules);
         g_hash_table_insert(trace->functions, function->name, function);
     }
     return function;

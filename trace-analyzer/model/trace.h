@@ -26,6 +26,7 @@ struct trace {
     GPtrArray *mounts;
     struct samples *samples; /* of the host and the GPUs, or NULL */
     GHashTable *functions;   /* by name */
+    char *family_rules;      /* the user's, for functions yet to be named; or NULL */
     GHashTable *sites;       /* by a key of the importer's choosing */
     GHashTable *channels;    /* GArrays of struct message, by channel */
     char *node;              /* the host's name, or NULL */
@@ -58,6 +59,9 @@ struct thread *trace_add_thread(struct trace *trace, struct process *process, in
 struct device *trace_device(struct trace *trace, struct process *process, int ordinal,
                             const char *name);
 struct function *trace_function(struct trace *trace, const char *name);
+
+/* Rules that are already there come first. */
+void trace_add_family_rules(struct trace *trace, const char *rules);
 
 /* The site of that key; a new one is zeroed. */
 struct site *trace_site(struct trace *trace, const char *key);

@@ -1,9 +1,13 @@
 #include "record/gpu_probe.h"
 
 #include <dlfcn.h>
+
+#include "base/time.h"
 #include <string.h>
 
 #define LIBRARY "libnvidia-ml.so.1"
+#define EAGER_LISTINGS 3
+#define LISTING_PERIOD_NS SECONDS(5)
 #define MAX_CARDS 64
 #define MAX_PROCESSES 256
 
@@ -56,6 +60,8 @@ struct card {
     void *handle;
     char bus[32];
     struct gpu_sample constants;
+    char *pids; /* as last listed */
+    int64_t listings, listed_bytes, next_listing_ns;
 };
 
 struct gpu_probe {
@@ -130,12 +136,13 @@ struct gpu_probe *gpu_probe_new(const char *library_path)
 
 void gpu_probe_free(struct gpu_probe *probe)
 {
+    for (unsigned i = 0; probe && i < probe->card_count; i++)
+        g_free(probe->cards[i].pids);
     g_free(probe);
 }
 
 static char *list_pids(const struct gpu_probe *probe, void *card)
 {
-
     struct nvml_process processes[MAX_PROCESSES] = {0};
     unsigned count = MAX_PROCESSES;
     if (!SUCCEEDS(probe, processes, card, &count, processes))
@@ -146,7 +153,22 @@ static char *list_pids(const struct gpu_probe *probe, void *card)
     return g_string_free(list, FALSE);
 }
 
-static void sample_card(const struct gpu_probe *probe, const struct card *card, int64_t now_ns,
+/*
+ * Listing processes can hold the driver's global lock for milliseconds. None comes or goes without
+ * changing the card's memory, so a card on which that stands still is left alone.
+ */
+static void refresh_pids(const struct gpu_probe *probe, struct card *card, int64_t used_bytes,
+                         int64_t now_ns)
+{
+    if (card->listings > 0 && (used_bytes == card->listed_bytes || now_ns < card->next_listing_ns))
+        return;
+    g_free(card->pids);
+    card->pids = list_pids(probe, card->handle);
+    card->listed_bytes = used_bytes;
+    card->next_listing_ns = now_ns + (++card->listings < EAGER_LISTINGS ? 0 : LISTING_PERIOD_NS);
+}
+
+static void sample_card(const struct gpu_probe *probe, struct card *card, int64_t now_ns,
                         GString *lines)
 {
     struct gpu_sample sample = card->constants;
@@ -167,8 +189,8 @@ static void sample_card(const struct gpu_probe *probe, const struct card *card, 
         sample.total_bytes = (int64_t)memory.total;
         sample.used_bytes = (int64_t)memory.used;
     }
-    g_autofree char *pids = list_pids(probe, card->handle);
-    sample.pids = pids;
+    refresh_pids(probe, card, sample.used_bytes, now_ns);
+    sample.pids = card->pids;
     sample_print(lines, SAMPLE_gpu, &sample);
 }
 

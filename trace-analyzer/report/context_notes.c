@@ -13,6 +13,14 @@ static void add_cores(GPtrArray *parts, const struct host_context *host)
                                                host->worker_affinity, host->trainer_affinity));
 }
 
+static void add_spin(GPtrArray *parts, const struct device_result *device)
+{
+    double cores = (double)device->steady.counters.spin_ns /
+                   (double)MAX(breakdown_total_ns(&device->steady.breakdown), 1);
+    if (cores >= 0.1)
+        g_ptr_array_add(parts, g_strdup_printf("%.1f of a core spins, waiting for the GPU", cores));
+}
+
 static void add_quota(GPtrArray *parts, const struct host_context *host)
 {
     if (host->quota_millicores <= 0)
@@ -48,6 +56,8 @@ char *context_note_on(const struct device_result *device, enum cause cause)
     if (cause == CAUSE_INPUT_CPU || cause == CAUSE_INPUT_CPU_STARVED ||
         cause == CAUSE_HOST_CPU_STARVED) {
         add_cores(parts, &device->host);
+        if (parts->len > 0)
+            add_spin(parts, device);
         add_quota(parts, &device->host);
     } else if (cause == CAUSE_INPUT_READ) {
         add_storage(parts, &device->host);

@@ -123,6 +123,7 @@ static void write_device(yajl_gen json, const struct prices *prices,
     json_integer(json, "idle_ns", interval_length_ns(device->span) - device->busy_ns);
     json_integer(json, "idle_uncertainty_ns", device->idle_doubt_ns);
     json_integer(json, "kernels", device->counters.kernels);
+    json_integer(json, "dependent_launches", device->counters.dependent_launches);
     json_integer(json, "graph_launches", device->counters.graph_launches);
     json_integer(json, "h2d_bytes", device->counters.h2d_bytes);
     json_integer(json, "d2h_bytes", device->counters.d2h_bytes);

@@ -130,6 +130,8 @@ char *summary_sources(const struct result *result)
         [DEVICE_TIMES_INFERRED] = "Device times inferred.",
         [DEVICE_TIMES_IMPORTED] = "Device times from the profiler.",
         [DEVICE_TIMES_CUPTI] = "Device times from CUPTI.",
+        [DEVICE_TIMES_POLLED] =
+            "Device times from polled events, as streams share a hardware queue.",
     };
     const struct quality *quality = &result->quality;
     bool imported = quality->device_times == DEVICE_TIMES_IMPORTED;

@@ -224,8 +224,36 @@ static void leave_work_queued(void)
     launch_shaped(kernel_named("timed_kernel"), NULL, 1, 600000000);
 }
 
+static void unseen_capture(void)
+{
+    __typeof__(cuStreamBeginCapture) *begin = unhooked("cuStreamBeginCapture_v2");
+    CUfunction kernel = kernel_named("timed_kernel");
+    CUstream stream = stream_new(CU_STREAM_NON_BLOCKING);
+    CUgraph graph;
+    size_t nodes;
+    launch(kernel, stream, 1);
+    CHECK(begin(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    launch(kernel, stream, 200);
+    usleep(50000);
+    CHECK(cuStreamEndCapture(stream, &graph));
+    CHECK(cuGraphGetNodes(graph, NULL, &nodes));
+    EXPECT(nodes, 200);
+}
+
+static void load_by_setting_an_attribute(void)
+{
+    CUlibrary library;
+    CUkernel kernel;
+    CHECK(cuLibraryLoadData(&library, "", NULL, NULL, 0, NULL, NULL, 0));
+    CHECK(cuLibraryGetKernel(&kernel, library, "kernel"));
+    for (int i = 0; i < 100; i++)
+        CHECK(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 1, kernel, 0));
+}
+
 const struct scenario hazard_scenarios[] = {{"captures", captures},
                                             {"broken_captures", broken_captures},
+                                            {"unseen_capture", unseen_capture},
+                                            {"lazy_load", load_by_setting_an_attribute},
                                             {"contexts", contexts},
                                             {"release_in_capture", release_in_capture},
                                             {"inherited_handle", inherited_handle},

@@ -20,7 +20,8 @@ struct scenario {
 };
 
 /* Each list ends with an empty entry. */
-extern const struct scenario work_scenarios[], policy_scenarios[], hazard_scenarios[];
+extern const struct scenario work_scenarios[], policy_scenarios[], hazard_scenarios[],
+    queue_scenarios[];
 
 CUcontext use_device(int device);
 CUfunction kernel_named(const char *name);

@@ -120,6 +120,39 @@ static void dependent(void)
     CHECK(cuStreamSynchronize(NULL));
 }
 
+/* The host is slower than its kernels, which therefore never queue. */
+static void launch_bound(void)
+{
+    CUfunction kernel = kernel_named("timed_kernel");
+    for (int i = 0; i < 1000; i++) {
+        launch(kernel, NULL, 1);
+        usleep(200);
+    }
+}
+
+static void launch_bound_with_host_function(void)
+{
+    CHECK(cuLaunchHostFunc(NULL, nothing, NULL));
+    launch_bound();
+}
+
+static void autotune(void)
+{
+    CUfunction kernel = kernel_named("timed_kernel");
+    CUevent start, stop;
+    CHECK(cuEventCreate(&start, CU_EVENT_DEFAULT));
+    CHECK(cuEventCreate(&stop, CU_EVENT_DEFAULT));
+    launch(kernel, NULL, 1);
+    for (unsigned candidate = 2; candidate < 12; candidate++) {
+        for (int run = 0; run < 3; run++) {
+            CHECK(cuEventRecord(start, NULL));
+            launch_shaped(kernel, NULL, candidate, 2);
+            CHECK(cuEventRecord(stop, NULL));
+            CHECK(cuEventSynchronize(stop));
+        }
+    }
+}
+
 const struct scenario policy_scenarios[] = {{"many", many},
                                             {"novel", novel},
                                             {"always", always},
@@ -127,4 +160,7 @@ const struct scenario policy_scenarios[] = {{"many", many},
                                             {"one_stream", one_stream},
                                             {"legacy", legacy},
                                             {"dependent", dependent},
+                                            {"launch_bound", launch_bound},
+                                            {"with_host_function", launch_bound_with_host_function},
+                                            {"autotune", autotune},
                                             {0}};

@@ -70,7 +70,8 @@ static void gather_quality(struct gathering *gathering, const struct result *inp
     }
     if (all->simulated != own->simulated)
         quality_warn(all, "Some ranks ran on the simulated GPU, and some did not.");
-    if (own->device_times == DEVICE_TIMES_INFERRED)
+    if (own->device_times == DEVICE_TIMES_INFERRED ||
+        (own->device_times == DEVICE_TIMES_POLLED && all->device_times != DEVICE_TIMES_INFERRED))
         all->device_times = own->device_times;
     all->simulated |= own->simulated;
     all->complete &= own->complete;
