@@ -37,7 +37,6 @@ def json_of(*command):
 
 
 def replay(name, folder):
-    """Returns the true idle share, the reported one and its stated uncertainty, in percent."""
     whyidle, run, plan = BUILD / "bin/whyidle", folder / name, folder / f"{name}.plan"
     if not plan.exists():
         write_plan(RECORDINGS / f"{name}.json.gz", plan)
@@ -46,6 +45,11 @@ def replay(name, folder):
         subprocess.run([*record, BUILD / "tests/replay", plan], check=True, timeout=120)
     (truth,) = json_of(ROOT / "tests/simgpu/truth.py", run / "simgpu")
     (found,) = json_of(whyidle, "report", run, "--format", "json")["devices"]
+    return idle_shares(name, found, truth)
+
+
+def idle_shares(name, found, truth):
+    """Returns the true idle share, the reported one and its stated uncertainty, in percent."""
     for key in ("kernels", "h2d_bytes"):
         if found[key] != truth[key]:
             sys.exit(f"{name}: {key} is {found[key]}, and the simulator logged {truth[key]}")

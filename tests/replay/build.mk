@@ -8,6 +8,9 @@ $(BUILD)/tests/replay: $(BUILD)/obj/tests/replay/replay.c.o $(BUILD)/lib/simgpu/
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -o $@ $^
 
-.PHONY: replay
+.PHONY: replay sweep
+sweep: all $(BUILD)/tests/replay
+	WHYIDLE_BUILD='$(abspath $(BUILD))' tests/replay/sweep.py
+
 replay: all $(BUILD)/tests/replay
 	WHYIDLE_BUILD='$(abspath $(BUILD))' tests/replay/accuracy.py

@@ -97,7 +97,11 @@ def write_plan(recording, plan):
         if before and "Event" not in sync["name"]:
             rows.append((at_ns, work[before - 1].stream, "s" if "Stream" in sync["name"] else "S"))
     rows.sort(key=lambda row: row[0])
+    write_rows([(at_ns - call_times[0], *rest) for at_ns, *rest in rows], plan)
+
+
+def write_rows(rows, plan):
     with open(plan, "wb") as file:
         for at_ns, stream, action, *arguments in rows:
             padded = [*arguments, 0, 0, 0, 0][:4]
-            file.write(struct.pack("7q", at_ns - call_times[0], ord(action), stream, *padded))
+            file.write(struct.pack("7q", at_ns, ord(action), stream, *padded))

@@ -1,4 +1,4 @@
-/* Issues the calls of a plan from plan.py to the driver, each at its recorded time. */
+/* Issues the calls of a plan to the driver, each no sooner than its time. */
 #include <cuda.h>
 #include <err.h>
 #include <stdio.h>
@@ -11,7 +11,9 @@
 
 enum action {
     KERNEL = 'k',     /* function, blocks, threads, nanoseconds */
+    DEPENDENT = 'K',  /* likewise */
     COLLECTIVE = 'c', /* likewise */
+    PAUSE = 'p',      /* nanoseconds */
     UPLOAD = 'u',     /* bytes, pinned */
     DOWNLOAD = 'd',   /* likewise */
     COPY = 'o',       /* bytes */
@@ -66,11 +68,30 @@ static void prepare(const struct row *row, CUmodule module)
         check(cuStreamCreate(&streams[row->stream], CU_STREAM_NON_BLOCKING));
     if (row->action == RECORD && !events[id])
         check(cuEventCreate(&events[id], CU_EVENT_DISABLE_TIMING));
-    if ((row->action == KERNEL || row->action == COLLECTIVE) && !functions[id]) {
+    if ((row->action == KERNEL || row->action == DEPENDENT || row->action == COLLECTIVE) &&
+        !functions[id]) {
         snprintf(name, sizeof name, "timed_kernel_%s%d", row->action == COLLECTIVE ? "nccl" : "",
                  (int)id);
         check(cuModuleGetFunction(&functions[id], module, name));
     }
+}
+
+static CUresult launch(struct row *row)
+{
+    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value.programmaticStreamSerializationAllowed = 1};
+    const CUlaunchConfig config = {(unsigned)row->arguments[1],
+                                   1,
+                                   1,
+                                   (unsigned)row->arguments[2],
+                                   1,
+                                   1,
+                                   0,
+                                   streams[row->stream],
+                                   &overlap,
+                                   row->action == DEPENDENT};
+    return cuLaunchKernelEx(&config, functions[row->arguments[0] % MAX_FUNCTIONS],
+                            (void *[]){&row->arguments[3]}, NULL);
 }
 
 static CUresult issue(struct row *row)
@@ -95,10 +116,11 @@ static CUresult issue(struct row *row)
         return cuStreamSynchronize(stream);
     case SYNC_DEVICE:
         return cuCtxSynchronize();
+    case PAUSE:
+        wait_until(now_ns() + arguments[0]);
+        return CUDA_SUCCESS;
     default:
-        return cuLaunchKernel(functions[arguments[0] % MAX_FUNCTIONS], (unsigned)arguments[1], 1, 1,
-                              (unsigned)arguments[2], 1, 1, 0, stream, (void *[]){&arguments[3]},
-                              NULL);
+        return launch(row);
     }
 }
 
