@@ -209,12 +209,12 @@ static void tell_of_untraced_programs(const struct job *job, const struct whyidl
 }
 
 /* The report says the same, when there is one. */
-static void tell_of_early_stop(const struct manifest *manifest)
+static void tell_of_gaps(const struct manifest *manifest)
 {
-    if (manifest->size_limit_bytes)
-        cli_fail("the recording stopped at --max-size, and the job ran on.");
-    if (manifest->disk_filled)
-        cli_fail("the recording stopped because the disk was nearly full, and the job ran on.");
+    if (manifest->absent_count)
+        cli_fail("the trace is incomplete: LTTng did not record %" G_GINT64_FORMAT
+                 " of the job's processes. The report names them.",
+                 manifest->absent_count);
     if (manifest->windowed && manifest->finished && !manifest->window_begin_ns)
         cli_fail("the job ended before --delay was over, so nothing was recorded.");
 }
@@ -254,9 +254,10 @@ static bool record_job(char run[PATH_MAX], struct job *job, const struct options
     last->ended_ns = job->ended_ns;
     last->exit_status = job->exit_status;
     last->signal = job->signal;
+    last->samplers_killed = job->samplers_killed;
     save_manifest(last, run);
     if (keeper && options->no_report)
-        tell_of_early_stop(last);
+        tell_of_gaps(last);
     return true;
 }
 
