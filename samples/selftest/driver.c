@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <err.h>
+#include <stdbool.h>
 
 #include "../timed_kernel.h"
 #include "selftest.h"
@@ -30,7 +31,8 @@
 /* One name for each length: the analysis takes launches of one kernel to be about equally long. */
 static const char ptx[] = PTX_HEADER TICK_KERNEL TIMED_KERNEL(SELFTEST_STEP_KERNEL)
     TIMED_KERNEL("timed_kernel_long") TIMED_KERNEL("timed_kernel_medium")
-        TIMED_KERNEL("timed_kernel_short") TIMED_KERNEL(OVERLAP_COLLECTIVE);
+        TIMED_KERNEL("timed_kernel_short") TIMED_KERNEL("timed_kernel_producer")
+            TIMED_KERNEL("timed_kernel_consumer") TIMED_KERNEL(OVERLAP_COLLECTIVE);
 
 struct driver driver;
 
@@ -119,4 +121,21 @@ void driver_launch(launch_function *door, CUfunction kernel, uint64_t parameter)
 void driver_launch_on(CUstream stream, CUfunction kernel, uint64_t parameter)
 {
     launch(driver.cuLaunchKernel, stream, kernel, parameter);
+}
+
+void driver_launch_dependent(CUfunction kernel, uint64_t parameter)
+{
+    static __typeof__(cuLaunchKernelEx) *launch_configured;
+    static bool has_looked;
+    if (!has_looked)
+        launch_configured = dlsym(driver.library, "cuLaunchKernelEx");
+    has_looked = true;
+    CUlaunchAttribute dependent = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                   .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, driver.stream, &dependent, 1};
+    void *parameters[] = {&parameter};
+    if (launch_configured && launch_configured(&config, kernel, parameters, NULL) == CUDA_SUCCESS)
+        return;
+    launch_configured = NULL;
+    driver_launch_on(driver.stream, kernel, parameter);
 }

@@ -23,10 +23,12 @@ static struct kernel {
 } begin_kernel = {SELFTEST_STEP_KERNEL, MILLISECOND},
   long_kernel = {"timed_kernel_long", 10 * MILLISECOND},
   medium_kernel = {"timed_kernel_medium", 2 * MILLISECOND},
-  short_kernel = {"timed_kernel_short", 50000};
+  short_kernel = {"timed_kernel_short", 50000}, producer_kernel = {"timed_kernel_producer", 200000},
+  consumer_kernel = {"timed_kernel_consumer", 20000};
 
 static struct selftest_planted *planted;
 static int64_t device_free_ns, last_call_ns;
+static CUstream second_stream;
 static CUdeviceptr device_memory;
 static void *pageable_memory;
 
@@ -90,6 +92,35 @@ static void plant_launches(void)
     }
 }
 
+/* Two lengths, since the end of a run alone would give away a single one. */
+static void plant_dependent(void)
+{
+    drain();
+    for (int i = 0; i < 400; i++) {
+        const struct kernel *kernel = i % 2 ? &consumer_kernel : &producer_kernel;
+        while (now_ns() < last_call_ns + producer_kernel.ns + short_kernel.ns)
+            continue;
+        note_work(1, kernel->ns);
+        planted->kernels++;
+        driver_launch_dependent(kernel->function, kernel->ns);
+    }
+}
+
+/* The second stream's kernel begins halfway through the first's. Their overlap counts once. */
+static void plant_streams(void)
+{
+    for (int i = 0; i < 6; i++) {
+        drain();
+        launch(&long_kernel);
+        nanosleep(&(struct timespec){.tv_nsec = long_kernel.ns / 2}, NULL);
+        int64_t overlap_ns = device_free_ns - now_ns();
+        note_work(1, long_kernel.ns - (overlap_ns > 0 ? overlap_ns : 0));
+        planted->kernels++;
+        driver_launch_on(second_stream, long_kernel.function, long_kernel.ns);
+        CALL(cuStreamSynchronize, second_stream);
+    }
+}
+
 static void plant_copies(void)
 {
     drain();
@@ -134,9 +165,12 @@ static void note_tick(void)
 
 static void prepare(void)
 {
-    struct kernel *kernels[] = {&begin_kernel, &long_kernel, &medium_kernel, &short_kernel, NULL};
+    struct kernel *kernels[] = {&begin_kernel, &long_kernel,     &medium_kernel,
+                                &short_kernel, &producer_kernel, &consumer_kernel,
+                                NULL};
     for (struct kernel **kernel = kernels; *kernel; kernel++)
         (*kernel)->function = driver_kernel((*kernel)->name);
+    CALL(cuStreamCreate, &second_stream, CU_STREAM_NON_BLOCKING);
     CALL(cuMemAlloc, &device_memory, COPY_BYTES);
     pageable_memory = malloc(COPY_BYTES);
     if (!pageable_memory)
@@ -150,7 +184,8 @@ void phases_run(int rounds)
 {
     static void (*const plant[SELFTEST_PHASES])(void) = {
         [SELFTEST_KERNELS] = plant_kernels,   [SELFTEST_GAPS] = plant_gaps,
-        [SELFTEST_LAUNCHES] = plant_launches, [SELFTEST_COPIES] = plant_copies,
+        [SELFTEST_LAUNCHES] = plant_launches, [SELFTEST_DEPENDENT] = plant_dependent,
+        [SELFTEST_STREAMS] = plant_streams,   [SELFTEST_COPIES] = plant_copies,
         [SELFTEST_GRAPH] = plant_graph,
     };
     static struct selftest_planted steps[SELFTEST_MOST_ROUNDS * SELFTEST_PHASES + 1];

@@ -42,6 +42,9 @@ CUfunction driver_kernel(const char *name);
 void driver_launch(launch_function *door, CUfunction kernel, uint64_t parameter);
 void driver_launch_on(CUstream stream, CUfunction kernel, uint64_t parameter);
 
+/* As cuBLAS launches on Hopper. It is an ordinary launch where the driver or the card refuses. */
+void driver_launch_dependent(CUfunction kernel, uint64_t parameter);
+
 int64_t now_ns(void);
 
 /* `linked_library` is the path of the library that is linked against libcuda. */

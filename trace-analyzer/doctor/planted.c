@@ -79,9 +79,15 @@ static struct comparison compare_step(enum selftest_phase phase,
     case SELFTEST_LAUNCHES:
         return time_row("gaps between launches", planted->short_gaps_ns,
                         breakdown_group_ns(found, GROUP_LAUNCH), 10);
+    case SELFTEST_DEPENDENT:
+        return time_row("dependent launches", planted->compute_ns, found->compute_ns, 5);
+    case SELFTEST_STREAMS:
+        return time_row("two streams", planted->compute_ns, found->compute_ns, 2);
     case SELFTEST_COPIES:
-        return time_row("pageable uploads", planted->copy_ns, found->waits_ns[CAUSE_COPY_PAGEABLE],
-                        10);
+        /* The driver copies on the calling thread, which a busy host takes off its core. */
+        return time_row(
+            "pageable uploads", planted->copy_ns,
+            found->waits_ns[CAUSE_COPY_PAGEABLE] + found->waits_ns[CAUSE_HOST_CPU_STARVED], 10);
     default:
         return time_row("graph replays", planted->compute_ns, found->compute_ns, 2);
     }
