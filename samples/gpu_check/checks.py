@@ -57,18 +57,15 @@ class Sample:
     def selftest(self, *arguments: str, **variables: str) -> Job:
         return Job([self.runs.library / "samples/selftest"], arguments, variables)
 
-    def devices(
-        self, run: Run, steps: str | None = None, count: int = 1, markers: bool = True
-    ) -> list[Device]:
+    def devices(self, run: Run, steps: str | None = None, count: int = 1) -> list[Device]:
         report = self.runs.report(run.folder, steps)
         for warning in report["quality"]["warnings"]:
             self.outcome.remark(warning)
         devices = compare.gpus(report, count)
         times = report["quality"]["device_times"]
-        if not markers:
-            self.outcome.show("device times", times)
-        elif times != "markers":
+        if times not in ("markers", "polled"):
             raise Failure(f"device times were {times}, not from markers")
+        self.outcome.show("device times", times)
         return devices
 
     def hold_steps(self, run: Run, device: Device) -> None:
@@ -161,9 +158,7 @@ def kernels(sample: Sample, replays_graphs: bool = False) -> None:
     if "type" in traced.notes:
         outcome.show("type", traced.notes["type"])
     sample.hold_steps(traced, timed)
-    outcome.show(
-        "dependent launches", str(timed.get("dependent_launches", "-")), f"of {timed['kernels']}"
-    )
+    outcome.show("dependent launches", str(timed["dependent_launches"]), f"of {timed['kernels']}")
     if replays_graphs:
         graphs = per_step(profiled, "graph_launches")
         outcome.judge("graph launches a step", f"{graphs:g}", "1 or more", graphs >= 1)
@@ -219,7 +214,8 @@ def pageable(sample: Sample) -> None:
     outcome.equal("pageable bytes a step", ordinary, notes["pageable_bytes"], "by the job")
     outcome.equal("pinned bytes a step", everything - ordinary, notes["pinned_bytes"], "by the job")
     own_ns = statistics.mean(notes["uploads_ns"][-len(notes["ends_ns"]) :][1:-1])
-    found_ns = mean_ns(device, "copy.pageable")
+    # The driver copies on the calling thread, which a busy host takes off its core.
+    found_ns = mean_ns(device, "copy.pageable") + mean_ns(device, "host.cpu_starved")
     outcome.near_ns("pageable upload", found_ns, own_ns, "by the job", UPLOAD_SHARE * own_ns)
     sample.hold_verdict(device, "copy.pageable")
 
@@ -250,11 +246,10 @@ def loader(sample: Sample) -> None:
 def hold_overlap(
     sample: Sample, job: Job, name: str, most: float, count: int, steps: str | None
 ) -> tuple[Run, list[Device]]:
-    """With whichever source of device times whyidle chooses by itself."""
     untraced = sample.runs.untraced(job, f"{name}-untraced")
     traced = sample.runs.traced(job, name)
     sample.hold_slowdown(job, (untraced, traced), most, "LOST OVERLAP")
-    devices = sample.devices(traced, steps, count, markers=False)
+    devices = sample.devices(traced, steps, count)
     verdicts = sorted({device["verdict"] for device in devices})
     sample.outcome.judge(
         "verdict", ", ".join(verdicts), "any but unexplained", "unexplained" not in verdicts

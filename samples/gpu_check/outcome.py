@@ -47,7 +47,9 @@ class Outcome:
             self.failures.append(f"{failed}: {prefix}{reason}")
 
     def show(self, figure: str, found: str, reference: str = "") -> None:
-        self.rows.append(Row(self.prefix + figure, found, reference))
+        row = Row(self.prefix + figure, found, reference)
+        if row not in self.rows:
+            self.rows.append(row)
 
     def judge(
         self,

@@ -135,7 +135,7 @@ figures() {
 }
 
 @test "a failed doctor fails the check, and so does a recording that is not whole" {
-    DOCTOR_FAILS=1 run -1 gpu_check pageable
+    QUALITY='{"pageable/traced": {"device_times": "polled"}}' DOCTOR_FAILS=1 run -1 gpu_check pageable
     noted '^pageable +agrees'
     QUALITY='{"cublas/traced": {"device_times": "inferred"}, "cudnn/traced": {"events_lost": 3},
         "smoke/traced": {"warnings": ["Some GPU work may be missing from the trace."]},

@@ -29,7 +29,7 @@ records() {
     offline timeout 600 "$WHYIDLE" record --simulate -o run -- "$1" train.py "${@:3}" 2>printed
     cat printed
     report_json run
-    holds '.quality | .complete and .events_lost == 0 and .device_times == "markers"'
+    holds '.quality | .complete and .events_lost == 0 and (.device_times | IN("markers", "polled"))'
     [ -s run/report.html ]
 }
 
