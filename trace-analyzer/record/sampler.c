@@ -90,6 +90,11 @@ static void become_expendable(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
+static void say_done(int socket)
+{
+    send(socket, "", 1, MSG_NOSIGNAL);
+}
+
 static int64_t sample_host(void *probe, int64_t now_ns, GString *lines)
 {
     return host_probe_sample(probe, now_ns, lines);
@@ -104,6 +109,7 @@ static void watch_host(int socket, const void *argument)
         host_probe_new(task->job, control ? &control->roster : NULL, clock_ns(CLOCK_MONOTONIC));
     sample_until_released(socket, task->path, sample_host, probe);
     host_probe_free(probe);
+    say_done(socket);
 }
 
 static int64_t sample_gpus(void *probe, int64_t now_ns, GString *lines)
@@ -120,6 +126,7 @@ static void watch_gpus(int socket, const void *argument)
     if (probe)
         sample_until_released(socket, task->path, sample_gpus, probe);
     gpu_probe_free(probe);
+    say_done(socket);
 }
 
 static bool create_file(const char *path)
@@ -155,7 +162,9 @@ static void end_helper(const struct helper *helper, int grace_ms)
     shutdown(helper->socket, SHUT_WR);
     wait_for_end(helper->socket, grace_ms);
     close(helper->socket);
-    kill(helper->pid, SIGKILL);
+    /* As a container's first process, whyidle may have reaped it, and its pid be another's. */
+    if (waitpid(helper->pid, NULL, WNOHANG) == 0)
+        kill(helper->pid, SIGKILL);
     for (int ms = 0; ms < DEATH_MS && waitpid(helper->pid, NULL, WNOHANG) == 0; ms++)
         g_usleep(1000);
 }
@@ -164,9 +173,10 @@ static void end_helper(const struct helper *helper, int grace_ms)
 static bool was_killed(const struct helper *helper)
 {
     siginfo_t end = {0};
-    return helper->pid &&
-           waitid(P_PID, (id_t)helper->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           end.si_code == CLD_KILLED && end.si_status == SIGKILL;
+    if (!helper->pid || recv(helper->socket, &(char){0}, 1, MSG_DONTWAIT | MSG_PEEK) != 0)
+        return false;
+    return waitid(P_PID, (id_t)helper->pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           !end.si_pid || (end.si_code == CLD_KILLED && end.si_status == SIGKILL);
 }
 
 int sampler_stop(struct sampler *sampler)

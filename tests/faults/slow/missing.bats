@@ -39,6 +39,16 @@ QUICK=("$BUILD_DIR/tests/planted" steps=20 kernels=4 kernel_us=200 loader=3 load
     done
 }
 
+@test "nor when record is a container's first process, and reaps the sampler with the orphans" {
+    unshare --pid --fork --mount-proc true 2>/dev/null || skip "needs a pid namespace"
+    unshare --pid --fork --mount-proc "$WHYIDLE" record --no-report -o spared -- sleep 0.3
+    reports spared .quality.complete
+    unshare --pid --fork --mount-proc "$WHYIDLE" record --no-report -o run -- sh -c '
+        until sampler=$(ps -o pid=,comm= --ppid 1 | awk "/host-sampler/ { print \$1 }") && [ "$sampler" ]; do :; done
+        kill -KILL "$sampler"; sleep 0.3'
+    reports run '.quality.complete == false and warns("sampling")'
+}
+
 @test "nor is a run of any kind that lacks a file" {
     "$WHYIDLE" record -o whole --simulate -- "${QUICK[@]}" kernels=400 kernel_us=20 2>/dev/null
     never_whole_when_damaged whole 12
