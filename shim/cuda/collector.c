@@ -61,7 +61,7 @@ static bool is_recorded(const struct context *context)
 static bool report(struct context *context, struct marker *marker)
 {
     int64_t device_ns;
-    if (marker->polled) {
+    if (marker->polled && marker->stream) {
         int64_t stalled_ns = marker->stream->stalled_ns;
         int64_t after_ns = stalled_ns > marker->before_ns ? stalled_ns : marker->before_ns;
         HOOK_EMIT(marker_polled, .id = marker->id, .after_ns = after_ns, .by_ns = marker->seen_ns);

@@ -43,9 +43,21 @@ static void an_allocation_that_only_overlaps_it_is_not_blamed(void **state)
     for (int64_t end_us = 6000; end_us <= 20000; end_us += 14000) {
         g_autoptr(Scene) scene = before_slow_call();
         allocate_beside(scene, end_us);
+        scene_usage(scene, scene->main, 12000, 10000, 0, 0);
         end_with(scene, (struct op){.kind = OP_KERNEL}, 12000, 12100);
         assert_wait_us(scene, CAUSE_HOST_ALLOC, 0);
     }
+}
+
+static void so_did_a_thread_that_slept_meanwhile_in_no_traced_call(void **state)
+{
+    g_autoptr(Scene) scene = before_slow_call();
+    allocate_beside(scene, 9000);
+    scene_usage(scene, scene->main, 12000, 4000, 0, 0);
+    scene_kernel(scene, "a", 12000, 12000, 12100);
+    scene_analyse(scene);
+    assert_wait_us(scene, CAUSE_HOST_ALLOC, 6000);
+    assert_wait_us(scene, CAUSE_HOST_OTHER, 0);
 }
 
 static void a_pageable_upload_that_faults_waits_for_the_disk(void **state)
@@ -84,6 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_launch_that_ends_with_another_threads_allocation_waited_for_it),
         cmocka_unit_test(an_allocation_that_only_overlaps_it_is_not_blamed),
+        cmocka_unit_test(so_did_a_thread_that_slept_meanwhile_in_no_traced_call),
         cmocka_unit_test(a_pageable_upload_that_faults_waits_for_the_disk),
         cmocka_unit_test(cpu_time_inside_a_sync_is_spinning),
     };

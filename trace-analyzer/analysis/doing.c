@@ -131,8 +131,22 @@ static int64_t starved_during(const struct thread *thread, const struct call *ca
     return usage_between_calls(call->waker, time).starved_ns;
 }
 
+int64_t doing_locked_out(const struct walk *walk, struct lock_holder holder)
+{
+    if (!holder.thread || walk->chain.length == MAX_CHAIN)
+        return 0;
+    struct walk onward = *walk;
+    onward.chain.threads[onward.chain.length++] = holder.thread;
+    charge(&onward, (struct blame){cause_of_call(&onward, holder.call), holder.held_ns,
+                                   .call = holder.call});
+    return holder.held_ns;
+}
+
 void doing_call(const struct walk *walk, const struct call *call, struct interval time)
 {
+    if (call->kind >= CALL_SYNC)
+        time.begin_ns += doing_locked_out(
+            walk, driver_lock_behind(walk->ledger->trace, thread_of(walk), call->time, time));
     struct blame blame = {cause_of_call(walk, call), interval_length_ns(time), .call = call};
     if (blame.ns == 0)
         return;
@@ -201,6 +215,12 @@ void doing_running(const struct walk *walk, struct interval time)
     charge_starved(walk, split.starved_ns);
     charge(walk, (struct blame){either(walk, CAUSE_INPUT_PAGE_FAULT, CAUSE_HOST_READ),
                                 split.faulting_ns, .file = process_largest_map(thread->process)});
+    /* Asleep, and in no call that is traced: events and markers need the driver's lock too. */
+    if (thread->launches && split.unknown_ns > 0) {
+        struct lock_holder holder = driver_lock_during(walk->ledger->trace, thread, time);
+        holder.held_ns = MIN(holder.held_ns, split.unknown_ns);
+        split.unknown_ns -= doing_locked_out(walk, holder);
+    }
     charge(walk,
            (struct blame){either(walk, CAUSE_INPUT_OTHER, CAUSE_HOST_OTHER), split.unknown_ns});
 }

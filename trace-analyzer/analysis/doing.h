@@ -2,10 +2,14 @@
 #ifndef ANALYSIS_DOING_H
 #define ANALYSIS_DOING_H
 
+#include "analysis/driver_lock.h"
 #include "analysis/walk.h"
 
 /* It was in a call that no other thread ended. */
 void doing_call(const struct walk *walk, const struct call *call, struct interval time);
+
+/* It waited for the driver's lock, as long as that was held. Returns how long. */
+int64_t doing_locked_out(const struct walk *walk, struct lock_holder holder);
 
 /* It was in no call. */
 void doing_running(const struct walk *walk, struct interval time);

@@ -14,10 +14,6 @@
 
 #define UPLOAD_LOOKAHEAD_OPS 16
 
-/* A submission that takes longer may have waited for a lock; and so long after its release. */
-#define SLOW_SUBMISSION_NS MICROSECONDS(100)
-#define LOCK_HANDOVER_NS MICROSECONDS(500)
-
 /* The size of the upload that comes with op `index` or just after it, or 0. */
 static int64_t upload_ahead(const GArray *ops, guint index)
 {
@@ -89,77 +85,14 @@ void gap_explain_staging(struct ledger *ledger, const struct op *op, struct inte
     ledger_charge(ledger, (struct blame){CAUSE_COPY_PAGEABLE, split.unknown_ns, .site = op->site});
 }
 
-static bool takes_driver_lock(const struct call *call)
-{
-    return call->kind == CALL_ALLOC || call->kind == CALL_LOAD || call->kind == CALL_DRIVER;
-}
-
-/* The thread whose driver call ended just as this slow one of another thread's did, or NULL. */
-static const struct thread *lock_holder(const struct trace *trace, const struct op *op)
-{
-    if (interval_length_ns(op->call) < SLOW_SUBMISSION_NS || op->holds_host)
-        return NULL;
-    int64_t released_ns = op->call.end_ns - MIN(LOCK_HANDOVER_NS, interval_length_ns(op->call) / 2);
-    const struct thread *thread;
-    for (guint next = 0; (thread = trace_next_thread(trace, op->call, &next));) {
-        guint index = thread_call_after(thread, released_ns);
-        if (thread == op->thread || thread->process != op->thread->process ||
-            index == thread->calls->len)
-            continue;
-        const struct call *call = AT(thread->calls, struct call, index);
-        if (takes_driver_lock(call) && call->time.begin_ns < released_ns &&
-            call->time.end_ns < op->call.end_ns + LOCK_HANDOVER_NS)
-            return thread;
-    }
-    return NULL;
-}
-
-/* Charges the time in which the op's call waited for the driver's lock, if it did. */
-static bool explain_lock_wait(const struct walk *walk, const struct op *op, struct interval time)
-{
-    const struct thread *holder = lock_holder(walk->ledger->trace, op);
-    if (!holder)
-        return false;
-    struct walk onward = {.ledger = walk->ledger, .chain = {{op->thread, holder}, 2}};
-    for (guint i = thread_call_after(holder, time.begin_ns); i < holder->calls->len; i++) {
-        const struct call *call = AT(holder->calls, struct call, i);
-        if (call->time.begin_ns >= time.end_ns)
-            break;
-        if (!takes_driver_lock(call))
-            continue;
-        struct interval part = {time.begin_ns, MIN(call->time.end_ns, time.end_ns)};
-        doing_call(&onward, call, part);
-        time.begin_ns = part.end_ns;
-    }
-    ledger_charge(walk->ledger, (struct blame){CAUSE_LAUNCH, interval_length_ns(time)});
-    return true;
-}
-
-/* The host's time before op `index`, of which a marker's call may have waited for the lock. */
-static void explain_lead_up(struct walk *walk, const GArray *ops, guint index, struct interval time)
-{
-    const struct op *op = AT(ops, struct op, index), *marker = op;
-    while (marker > ALL(ops, struct op) && marker[-1].kind == OP_MARKER &&
-           marker[-1].thread == op->thread)
-        marker--;
-    for (; marker < op; marker++) {
-        struct interval inside = interval_overlap(time, marker->call);
-        if (interval_length_ns(inside) == 0 || !lock_holder(walk->ledger->trace, marker))
-            continue;
-        explain_host_time(walk, op, (struct interval){time.begin_ns, inside.begin_ns});
-        explain_lock_wait(walk, marker, inside);
-        time.begin_ns = inside.end_ns;
-    }
-    explain_host_time(walk, op, time);
-}
-
 /* The device was idle while the call that ended the gap was still running. */
 static void explain_call_time(struct walk *walk, const struct op *op, struct interval time)
 {
+    const struct walk own = {.ledger = walk->ledger, .chain = {{op->thread}, 1}};
+    time.begin_ns +=
+        doing_locked_out(&own, driver_lock_behind(walk->ledger->trace, op->thread, op->call, time));
     struct blame blame = walk->quick_blame;
     blame.ns = interval_length_ns(time);
-    if (blame.ns == 0 || explain_lock_wait(walk, op, time))
-        return;
     if (op->kind == OP_UPLOAD && op->pageable) {
         gap_explain_staging(walk->ledger, op, time);
         return;
@@ -202,7 +135,7 @@ void gap_explain(struct ledger *ledger, const GArray *ops, const struct segment 
     if (interval_length_ns(host) > 0) {
         walk.upload_bytes = upload_ahead(ops, gap->op);
         walk.upload_bytes = MAX(walk.upload_bytes, starts_step);
-        explain_lead_up(&walk, ops, gap->op, host);
+        explain_host_time(&walk, op, host);
     }
     explain_call_time(&walk, op, interval_overlap(gap->time, op->call));
 

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "analysis/awaited.h"
+#include "analysis/driver_lock.h"
 #include "analysis/pause.h"
+#include "analysis/usage.h"
 #include "base/series.h"
 
 /* As in the accounting: up to this, a pause is simply what submitting costs. */
@@ -290,14 +292,32 @@ static void add_work(struct script *script, const struct op *op, int64_t submitt
     note_done(script, op);
 }
 
+/* An upload straight from a mapped file does the reading that its batch's fetch put off. */
+static int64_t add_staging(struct script *script, const struct op *op, struct interval time)
+{
+    struct usage_split split = usage_in_copy(op->thread, time);
+    bool in_fetch = script->fetches->len > 0 && !script->from_workers;
+    if (in_fetch) {
+        struct script_fetch *fetch = LAST(script->fetches, struct script_fetch);
+        fetch->own.ns[CAUSE_INPUT_PAGE_FAULT] += split.faulting_ns;
+        fetch->waited_ns += split.faulting_ns;
+    }
+    add_act(script, (struct act){split.faulting_ns, 0, ACT_HOST, CAUSE_INPUT_PAGE_FAULT,
+                                 .in_fetch = in_fetch});
+    add_host(script, CAUSE_HOST_CPU_STARVED, split.starved_ns);
+    return split.faulting_ns + split.starved_ns;
+}
+
 static void add_held_copy(struct script *script, const struct op *op)
 {
     bool transfers = op->bytes > SMALL_COPY_BYTES && device_cause(op) != ACT_COMPUTE;
     enum cause cause = transfers ? device_cause(op) : CAUSE_SYNC;
     int64_t begin_ns = CLAMP(op->time.begin_ns, op->call.begin_ns, op->call.end_ns);
     add_hold(script, (struct interval){op->call.begin_ns, begin_ns}, cause);
+    struct interval time = {begin_ns, op->call.end_ns};
+    int64_t stalled_ns = cause == CAUSE_COPY_PAGEABLE ? add_staging(script, op, time) : 0;
     add_work(script, op, begin_ns);
-    add_host(script, cause, op->call.end_ns - begin_ns);
+    add_host(script, cause, interval_length_ns(time) - stalled_ns);
 }
 
 static void add_submission(struct script *script, const struct op *op)
@@ -309,6 +329,13 @@ static void add_submission(struct script *script, const struct op *op)
         script->queue_ops = MAX(script->queue_ops, unfinished);
         call_ns = USUAL_LAUNCH_NS;
     }
+    struct lock_holder holder =
+        driver_lock_behind(script->pause.trace, op->thread, op->call,
+                           (struct interval){op->call.end_ns - call_ns, op->call.end_ns});
+    if (holder.thread)
+        add_host(script, holder.call->kind == CALL_ALLOC ? CAUSE_HOST_ALLOC : CAUSE_HOST_COMPILE,
+                 holder.held_ns);
+    call_ns -= holder.held_ns;
     add_host(script, call_ns > QUICK_NS && op->first_launch ? CAUSE_HOST_COMPILE : CAUSE_LAUNCH,
              call_ns);
     add_work(script, op, op->call.end_ns);

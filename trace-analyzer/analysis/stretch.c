@@ -131,7 +131,8 @@ static void choose_elastic(struct replay *replay, int64_t missing_ns)
 
 /*
  * A lone copy that held its thread lasted as long as the call: unless it is too small to, or the
- * thread had to wait for a core before it could return.
+ * thread had to wait for a core before it could return. One that waits for the disk goes on
+ * meanwhile.
  */
 static int64_t place_held_copy(const struct stretch *stretch, const struct latencies *latencies,
                                struct durations *durations)
@@ -143,7 +144,9 @@ static int64_t place_held_copy(const struct stretch *stretch, const struct laten
     int64_t length_ns = MAX(end_ns - begin_ns, 0),
             starved_ns = usage_starved_in_call(op->thread, op->call);
     struct estimate usual = {MIN(plausible_ns(op), length_ns)};
-    if (op->bytes > SMALL_COPY_BYTES) {
+    if (usage_in_copy(op->thread, op->call).faulting_ns > 0) {
+        usual.ns = length_ns;
+    } else if (op->bytes > SMALL_COPY_BYTES) {
         int64_t least_ns = MAX(length_ns - starved_ns, 0);
         durations_add(durations, op, (struct duration_sample){SAMPLE_RANGE, least_ns, length_ns});
         durations_get(durations, op, &usual);
