@@ -15,7 +15,7 @@ import typedefs
 FUNCTIONS = typedefs.load(os.environ["CUDA_CFLAGS"].split())
 driver = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
 program = ctypes.CDLL(None)
-NARROW = r"(unsigned )?(int|char|short)|cuuint32_t|CUdevice(_v1)?|CUstreamCaptureMode|CUfunction_attribute"
+NARROW = r"(unsigned )?(int|char|short)|cuuint32_t|CUdevice(_v1)?|CU\w+(CaptureMode|_attribute)"
 BYTES, ROWS, LAYERS = 48, 5, 3
 
 

@@ -163,7 +163,7 @@ def matches(run, events, expectations):
     previous = None
     for wanted in expected:
         event = next(calls)
-        # A context's wait is told once for each stream; some calls are told only when they were slow.
+        # A context's wait is told once for each stream, and some calls only when slow.
         while is_extra(event, wanted, previous):
             event = next(calls)
         found = {**event, "stream_handle": event.get("stream_of", {}).get("handle")}

@@ -31,6 +31,10 @@ def symbols_of(library, *options):
     return names
 
 
+# These came with CUDA 13.3, after the newest driver that is compared.
+LATER = {"cuStreamBeginRecaptureToGraph", "cuStreamBeginRecaptureToGraph_ptsz"}
+
+
 def exports_of(library):
     names = set().union(*symbols_of(library, "--dynamic").values())
     return {name for name in names if re.match("cu[A-Z]", name)}
@@ -105,7 +109,7 @@ def exports(shim, driver, old=None):
     calls = set(map(base_name, hooked))
     differences = [(name, "is not hooked") for name in real - hooked if base_name(name) in calls]
     if not old:
-        differences += [(name, "is not in the driver") for name in hooked - real]
+        differences += [(name, "is not in the driver") for name in hooked - real - LATER]
     finish(differences, len(hooked & real))
 
 

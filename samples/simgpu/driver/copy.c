@@ -118,7 +118,7 @@ static int64_t read_source_ns(const struct transfer *transfer)
     size_t extent = contents_extent(&transfer->from, transfer);
     system_unlock(&driver_lock);
     int64_t began_ns = system_now_ns();
-    for (size_t at = 0; at < extent; at += PAGE_BYTES)
+    for (size_t at = 0; source && at < extent; at += PAGE_BYTES)
         (void)source[at];
     int64_t took_ns = system_now_ns() - began_ns;
     system_lock(&driver_lock);
