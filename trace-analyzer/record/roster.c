@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "model/job_end.h"
 #include "record/clock.h"
@@ -44,10 +45,18 @@ static uint64_t inode_of(const char *path)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
+/* 0 where it cannot be told. gVisor gives each process another number for the same namespace. */
+static uint64_t own_pid_namespace(void)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", getppid());
+    uint64_t own = inode_of(WHYIDLE_PID_NAMESPACE_FILE), parents = inode_of(path);
+    return parents && parents != own ? 0 : own;
+}
+
 void roster_reset(struct whyidle_roster *shared)
 {
     memset(shared, 0, sizeof *shared);
-    shared->pid_namespace = inode_of(WHYIDLE_PID_NAMESPACE_FILE);
+    shared->pid_namespace = own_pid_namespace();
     shared->time_namespace = inode_of(WHYIDLE_TIME_NAMESPACE_FILE);
     shared->clock_gap = whyidle_clock_gap();
 }
