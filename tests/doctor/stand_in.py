@@ -3,7 +3,7 @@
 
 As it stands, every figure agrees. Variables change that:
 
-    WRONG=1             every figure that whyidle reports is off, and tracing slows each job by 30%
+    WRONG=1             every figure that whyidle reports is off, and tracing slows each job by 40%
     FAST=RUN,...        these runs take 30% less time; a run is named as in smoke/traced
     BREAKS={RUN: TEXT}  that run fails with that last line, or with "hang" never ends
     QUALITY={RUN: {}}   changes the quality in that run's report
@@ -65,7 +65,7 @@ def run_job(notes, arguments, traced):
         time.sleep(60)
     if trouble:
         sys.exit(f"Traceback (most recent call last):\n{trouble}\nSome general advice.")
-    step_ns = 1_300_000 if traced and WRONG else 1_000_000
+    step_ns = 1_400_000 if traced and WRONG else 1_000_000
     if run in os.environ.get("FAST", "").split(","):
         step_ns = 700_000
     noted = {
