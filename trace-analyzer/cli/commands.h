@@ -23,6 +23,7 @@ int command_check(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_snapshot(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_gpu_check(int argc, char **argv);
 int command_demo(int argc, char **argv);
 
 /* Both give the help of the command `name` the examples from its row in main.c. */

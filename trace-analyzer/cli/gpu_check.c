@@ -5,8 +5,6 @@
 #include "base/installed.h"
 #include "cli/commands.h"
 
-int command_gpu_check(int argc, char **argv);
-
 #define SUMMARY                                                                                  \
     "Runs doctor, then small PyTorch and Keras jobs, traced and untraced, and holds whyidle's\n" \
     "figures against torch.profiler, CUPTI and the jobs' own clocks. It takes eight minutes\n"   \

@@ -8,8 +8,6 @@
 #include "whyidle/kernel_families.h"
 #include "whyidle/version.h"
 
-int command_gpu_check(int argc, char **argv);
-
 #define MOST_EXAMPLES 3
 
 static const struct command {
