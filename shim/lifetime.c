@@ -13,6 +13,7 @@
 #include "core/wakes.h"
 #include "cuda/unseen.h"
 #include "frameworks/frameworks.h"
+#include "libc/preload.h"
 #include "python/python.h"
 #include "stacks/stacks.h"
 #include "watch/watch.h"
@@ -25,6 +26,7 @@ __attribute__((constructor)) static void shim_start(void)
     real_resolve_all();
     window_init();
     daemons_init();
+    preload_init();
     process_init();
     thread_init();
     times_init();

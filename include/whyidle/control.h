@@ -3,6 +3,7 @@
 #define WHYIDLE_CONTROL_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "whyidle/roster.h"
@@ -18,6 +19,9 @@ struct whyidle_control {
     /* From the job. */
     _Atomic uint32_t loads;     /* programs that loaded the shim */
     _Atomic uint32_t unshimmed; /* processes that left it out of their next program's environment */
+    _Atomic int64_t out_of_tasks_ns; /* when one was first refused a process or a thread, or 0 */
+
+    bool tasks_are_bound; /* by a cgroup's limit that the job could reach */
 
     /* By tid, the threads that are in the middle of an event. */
     struct {

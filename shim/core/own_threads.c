@@ -16,6 +16,7 @@
 #include "core/guard.h"
 #include "core/loaded.h"
 #include "core/real.h"
+#include "core/tasks.h"
 #include "core/thread.h"
 
 enum {
@@ -39,6 +40,7 @@ static struct own_thread {
 
 static atomic_uint thread_count;
 static _Atomic uint32_t dismissed;
+static atomic_bool banished; /* from this process and its forks */
 static _Atomic int64_t untold_dismissal_ns;
 
 /*
@@ -105,11 +107,21 @@ static size_t stack_bytes(void)
     return total_bytes;
 }
 
+static int create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                  void *argument)
+{
+    for (int attempt = 0;; attempt++) {
+        int error = REAL(pthread_create)(thread, attributes, run, argument);
+        if (error != EAGAIN || !tasks_make_room(attempt))
+            return error;
+    }
+}
+
 static int create_untraced(pthread_t *thread, const char *name, void *(*run)(void *),
                            void *argument)
 {
     unsigned index = thread_count++;
-    if (index >= MOST_THREADS)
+    if (index >= MOST_THREADS || (name && banished))
         return EAGAIN;
     struct own_thread *own = &threads[index];
     *own = (struct own_thread){run, argument, name, !name, .running = true};
@@ -118,7 +130,7 @@ static int create_untraced(pthread_t *thread, const char *name, void *(*run)(voi
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, stack_bytes());
-    int error = REAL(pthread_create)(thread, &attributes, run_untraced, own);
+    int error = create(thread, &attributes, run_untraced, own);
     pthread_attr_destroy(&attributes);
     if (error) {
         own->running = false;
@@ -135,7 +147,7 @@ SHIM_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attribut
                                void *(*run)(void *), void *argument)
 {
     if (!loaded_in_lttng(run))
-        return REAL(pthread_create)(thread, attributes, run, argument);
+        return create(thread, attributes, run, argument);
     guard_reserve();
     return create_untraced(thread, NULL, run, argument);
 }
@@ -216,6 +228,8 @@ bool own_threads_rest(int64_t duration_ns)
     struct timespec limit = {duration_ns / 1000000000, duration_ns % 1000000000};
     REAL(syscall)(SYS_futex, &dismissed, FUTEX_WAIT_PRIVATE, 0, &limit, NULL, 0);
     exit_if_left_alone();
+    if (tasks_ran_out())
+        own_threads_end();
     return !dismissed;
 }
 
@@ -225,10 +239,9 @@ static bool is_gone(const struct own_thread *own)
     return !own->running && (!own->tid || REAL(syscall)(SYS_tgkill, getpid(), own->tid, 0) != 0);
 }
 
-bool own_threads_dismiss(void)
+static bool dismiss(void)
 {
-    const atomic_uint *count = live_threads();
-    if ((count && *count != 1) || thread_in_vfork_child() || atomic_exchange(&dismissed, 1))
+    if (thread_in_vfork_child() || atomic_exchange(&dismissed, 1))
         return false;
     int saved_errno = errno;
     thread_self.hidden++;
@@ -238,13 +251,27 @@ bool own_threads_dismiss(void)
             REAL(pthread_cancel)(own->handle);
     int64_t limit_ns = hook_now_ns() + DISMISSAL_PATIENCE_NS;
     for (struct own_thread *own = threads; own < threads + MOST_THREADS; own++)
-        while (!is_gone(own) && hook_now_ns() < limit_ns)
+        while (own->tid != hook_tid() && !is_gone(own) && hook_now_ns() < limit_ns)
             REAL(syscall)(SYS_nanosleep, &(struct timespec){.tv_nsec = 100000}, NULL);
     guard_hang_up();
-    untold_dismissal_ns = hook_now_ns();
     thread_self.hidden--;
     errno = saved_errno;
     return true;
+}
+
+bool own_threads_dismiss(void)
+{
+    const atomic_uint *count = live_threads();
+    if ((count && *count != 1) || !dismiss())
+        return false;
+    untold_dismissal_ns = hook_now_ns();
+    return true;
+}
+
+void own_threads_end(void)
+{
+    banished = true;
+    dismiss();
 }
 
 void own_threads_tell_of_absence(int64_t now_ns)

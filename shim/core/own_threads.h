@@ -17,6 +17,10 @@ bool own_threads_rest(int64_t duration_ns);
  */
 bool own_threads_dismiss(void);
 
+/* Ends them whatever threads the job has, and starts none again. For a process that is done
+ * recording. */
+void own_threads_end(void);
+
 /* Emits a notice, once, if the process has gone on without them. Only while claimed. */
 void own_threads_tell_of_absence(int64_t now_ns);
 

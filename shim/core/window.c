@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,11 +16,9 @@
 static struct whyidle_control private_control, shut_control;
 struct whyidle_control *window_control = &private_control;
 
-static char home[PATH_MAX - sizeof "/" WHYIDLE_CONTROL_FILE];
-
 void window_init(void)
 {
-    char path[PATH_MAX];
+    char home[PATH_MAX - sizeof "/" WHYIDLE_CONTROL_FILE], path[PATH_MAX];
     private_control.window = 1;
     (void)snprintf(home, sizeof home, "%s", secure_getenv(HOME_VARIABLE) ?: "");
     (void)snprintf(path, sizeof path, "%s/" WHYIDLE_CONTROL_FILE, home);
@@ -58,18 +55,4 @@ void window_follow_session(bool recording)
         private_control.opened_ns = hook_now_ns();
     if (++private_control.window == 0)
         private_control.window = 1;
-}
-
-static const char *value_of(char *const *variables, const char *prefix)
-{
-    for (; variables && *variables; variables++)
-        if (strncmp(*variables, prefix, strlen(prefix)) == 0)
-            return *variables + strlen(prefix);
-    return "";
-}
-
-bool window_reaches(char *const *variables)
-{
-    return strstr(value_of(variables, "LD_PRELOAD="), "libwhyidle") &&
-           strcmp(value_of(variables, HOME_VARIABLE "="), home) == 0;
 }

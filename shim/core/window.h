@@ -31,7 +31,4 @@ static inline int64_t window_opened_ns(void)
 /* With no `record`, a session that starts anew counts as a new window. For one thread only. */
 void window_follow_session(bool recording);
 
-/* Whether a program that is started with these variables will be traced, if it is dynamic. */
-bool window_reaches(char *const *variables);
-
 #endif

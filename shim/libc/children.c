@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/descriptors.h"
+#include "core/tasks.h"
 #include "libc/call.h"
 #include "libc/programs.h"
 #include "python/census.h"
@@ -45,6 +46,8 @@ SHIM_EXPORT pid_t fork(void)
         return fork_for_lttng();
     struct call call = call_begin();
     pid_t child = REAL(fork)();
+    for (int attempt = 0; child < 0 && errno == EAGAIN && tasks_make_room(attempt); attempt++)
+        child = REAL(fork)();
     if (child == 0) {
         call_drop();
         return 0;
@@ -59,6 +62,7 @@ void *children_before_vfork(void);
 void *children_before_vfork(void)
 {
     hook_catch_up();
+    tasks_make_room_ahead();
     if (!thread_in_vfork_child())
         thread_self.vfork_pid = getpid();
     return REAL(vfork);
@@ -99,19 +103,36 @@ static void reaped_with_info(struct call *call, int result, const siginfo_t *inf
         note_end(child, info->si_status);
 }
 
-static void spawned(struct call *call, int error, const pid_t *child, const char *path,
-                    char *const *variables)
+static void name_untraced_shell(const struct call *call, const struct launch *launch)
 {
-    forked(call);
-    if (!error)
-        programs_spawned(call->begin_ns, child ? *child : 0, path, variables);
+    if (!launch->preloaded)
+        programs_spawned(call->begin_ns, 0, launch);
 }
 
-static void shell_ended(struct call *call, const char *command)
+SHIM_EXPORT int system(const char *command)
 {
-    reaped(call, 0);
-    if (command && !window_reaches(environ))
-        programs_spawned(call->begin_ns, 0, "/bin/sh", environ);
+    struct launch launch;
+    tasks_make_room_ahead();
+    preload_prepare_shell(&launch);
+    struct call call = call_begin();
+    int status = REAL(system)(command);
+    reaped(&call, 0);
+    if (command)
+        name_untraced_shell(&call, &launch);
+    return status;
+}
+
+SHIM_EXPORT FILE *popen(const char *command, const char *mode)
+{
+    struct launch launch;
+    tasks_make_room_ahead();
+    preload_prepare_shell(&launch);
+    struct call call = call_begin();
+    FILE *stream = REAL(popen)(command, mode);
+    forked(&call);
+    if (stream)
+        name_untraced_shell(&call, &launch);
+    return stream;
 }
 
 SHIM_EXPORT int pclose(FILE *stream)
@@ -123,12 +144,31 @@ SHIM_EXPORT int pclose(FILE *stream)
     return status;
 }
 
-#define SPAWN_HOOK(name)                                                                           \
-    LIBC_HOOK(int, name,                                                                           \
-              (pid_t * child, const char *path, const posix_spawn_file_actions_t *actions,         \
-               const posix_spawnattr_t *attributes, char *const words[], char *const variables[]), \
-              (child, path, actions, attributes, words, variables), call_begin(),                  \
-              spawned(&call, result, child, path, variables))
+static int spawn(__typeof__(&posix_spawn) real, const char *name, struct launch *launch,
+                 pid_t *child, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes)
+{
+    LAUNCH_PREPARE(launch);
+    struct call call = call_begin_named(name, NULL);
+    int error = real(child, launch->path, actions, attributes, launch->words, launch->variables);
+    forked(&call);
+    if (!error)
+        programs_spawned(call.begin_ns, child ? *child : 0, launch);
+    return error;
+}
+
+#define SPAWN_HOOK(name, searches)                                                         \
+    SHIM_EXPORT int name(                                                                  \
+        pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,         \
+        const posix_spawnattr_t *attributes, char *const words[], char *const variables[]) \
+    {                                                                                      \
+        for (int attempt = 0;; attempt++) {                                                \
+            struct launch launch = {path, searches, words, variables};                     \
+            int error = spawn(REAL(name), #name, &launch, child, actions, attributes);     \
+            if (error != EAGAIN || !tasks_make_room(attempt))                              \
+                return error;                                                              \
+        }                                                                                  \
+    }
 
 #define REAP_HOOK(name, parameters, arguments)    \
     SHIM_EXPORT pid_t name parameters             \
@@ -145,8 +185,8 @@ SHIM_EXPORT int pclose(FILE *stream)
     }
 
 /* clang-format off */
-SPAWN_HOOK(posix_spawn)
-SPAWN_HOOK(posix_spawnp)
+SPAWN_HOOK(posix_spawn, false)
+SPAWN_HOOK(posix_spawnp, true)
 REAP_HOOK(wait, (int *status), (status))
 REAP_HOOK(waitpid, (pid_t pid, int *status, int flags), (pid, status, flags))
 REAP_HOOK(wait3, (int *status, int flags, struct rusage *usage), (status, flags, usage))
@@ -154,5 +194,4 @@ REAP_HOOK(wait4, (pid_t pid, int *status, int flags, struct rusage *usage),
           (pid, status, flags, usage))
 LIBC_HOOK(int, waitid, (idtype_t type, id_t id, siginfo_t *info, int flags),
           (type, id, info, flags), call_begin(), reaped_with_info(&call, result, info))
-LIBC_HOOK(int, system, (const char *command), (command), call_begin(), shell_ended(&call, command))
 /* clang-format on */

@@ -8,17 +8,19 @@
 #include "libc/call.h"
 #include "libc/programs.h"
 
-#define EXEC_HOOK(name, parameters, arguments, path, variables) \
-    SHIM_EXPORT int name parameters                             \
-    {                                                           \
-        __typeof__(&(name)) real = REAL(name);                  \
-        programs_before_exec(path, variables);                  \
-        bool paused = process_pause();                          \
-        int result = real arguments;                            \
-        if (paused)                                             \
-            process_traceable = true;                           \
-        programs_exec_failed(variables);                        \
-        return result;                                          \
+/* `start` is the real call, with `launch.variables`. */
+#define EXEC_HOOK(name, parameters, start, ...) \
+    SHIM_EXPORT int name parameters             \
+    {                                           \
+        struct launch launch = {__VA_ARGS__};   \
+        LAUNCH_PREPARE(&launch);                \
+        programs_before_exec(&launch);          \
+        bool paused = process_pause();          \
+        int result = start;                     \
+        if (paused)                             \
+            process_traceable = true;           \
+        programs_exec_failed(&launch);          \
+        return result;                          \
     }
 
 #define EXIT_HOOK(name)               \
@@ -38,6 +40,16 @@
         REAL(name)(target, value);                    \
         __builtin_unreachable();                      \
     }
+
+enum {
+    FD_PATH_BYTES = 32
+};
+
+static const char *path_of(char path[FD_PATH_BYTES], int fd)
+{
+    (void)snprintf(path, FD_PATH_BYTES, "/proc/self/fd/%d", fd);
+    return path;
+}
 
 enum exec_form {
     EXEC_PLAIN,
@@ -74,14 +86,21 @@ static int exec_list(enum exec_form form, const char *path, const char *first, v
     }
 
 /* clang-format off */
-EXEC_HOOK(execv, (const char *path, char *const words[]), (path, words), path, environ)
-EXEC_HOOK(execvp, (const char *path, char *const words[]), (path, words), path, environ)
+EXEC_HOOK(execv, (const char *path, char *const words[]),
+          launch.variables == environ ? REAL(execv)(path, words)
+                                      : REAL(execve)(path, words, launch.variables),
+          path, false, words, environ)
+EXEC_HOOK(execvp, (const char *path, char *const words[]),
+          launch.variables == environ ? REAL(execvp)(path, words)
+                                      : REAL(execvpe)(path, words, launch.variables),
+          path, true, words, environ)
 EXEC_HOOK(execve, (const char *path, char *const words[], char *const variables[]),
-          (path, words, variables), path, variables)
+          REAL(execve)(path, words, launch.variables), path, false, words, variables)
 EXEC_HOOK(execvpe, (const char *path, char *const words[], char *const variables[]),
-          (path, words, variables), path, variables)
-EXEC_HOOK(fexecve, (int fd, char *const words[], char *const variables[]), (fd, words, variables),
-          NULL, variables)
+          REAL(execvpe)(path, words, launch.variables), path, true, words, variables)
+EXEC_HOOK(fexecve, (int fd, char *const words[], char *const variables[]),
+          REAL(fexecve)(fd, words, launch.variables),
+          path_of((char[FD_PATH_BYTES]){0}, fd), false, words, variables)
 EXEC_LIST_HOOK(execl, EXEC_PLAIN)
 EXEC_LIST_HOOK(execlp, EXEC_SEARCH)
 EXEC_LIST_HOOK(execle, EXEC_WITH_VARIABLES)

@@ -8,10 +8,11 @@
 #include <stdarg.h>
 #include <sys/prctl.h>
 
-#include "core/barrier.h"
 #include "core/hook.h"
 #include "core/own_threads.h"
 #include "core/real.h"
+#include "core/tasks.h"
+#include "libc/filters.h"
 
 SHIM_EXPORT int capset(void *header, const void *sets);
 
@@ -23,7 +24,11 @@ static bool is_worth_retrying(int result)
 SHIM_EXPORT int unshare(int flags)
 {
     int result = REAL(unshare)(flags);
-    return is_worth_retrying(result) ? REAL(unshare)(flags) : result;
+    if (is_worth_retrying(result))
+        result = REAL(unshare)(flags);
+    if (result == 0 && flags & CLONE_NEWPID)
+        tasks_note_pid_namespace();
+    return result;
 }
 
 SHIM_EXPORT int setns(int fd, int kind)
@@ -52,6 +57,6 @@ SHIM_EXPORT int prctl(int option, ...)
     if (option == PR_SET_KEEPCAPS || option == PR_SET_SECUREBITS)
         own_threads_dismiss();
     if (option == PR_SET_SECCOMP)
-        barrier_expect_filter();
+        filters_before_prctl(words[0], (const void *)words[1]);
     return REAL(prctl)(option, words[0], words[1], words[2], words[3]);
 }

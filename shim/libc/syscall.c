@@ -12,6 +12,7 @@
 #include "core/process.h"
 #include "libc/call.h"
 #include "libc/closes.h"
+#include "libc/filters.h"
 #include "libc/locks.h"
 
 SHIM_EXPORT long syscall(long number, ...)
@@ -48,9 +49,11 @@ SHIM_EXPORT long syscall(long number, ...)
             return barrier_serve((int)words[0]);
         break;
     case SYS_prctl:
+        if ((int)words[0] == PR_SET_SECCOMP)
+            filters_before_prctl(words[1], (const void *)words[2]);
+        break;
     case SYS_seccomp:
-        if (number == SYS_seccomp || (int)words[0] == PR_SET_SECCOMP)
-            barrier_expect_filter();
+        filters_before_seccomp(words[0], words[1], (const void *)words[2]);
         break;
     case SYS_capset:
         own_threads_dismiss();

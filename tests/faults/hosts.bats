@@ -68,4 +68,30 @@ time.sleep(float(sys.argv[1])); os.stat("/")'
     [[ $output == *"is now $PWD/after/run"* && $output != *"No such file"* ]]
     [[ -s after/run/report.html && ! -e before ]]
     reports after/run '.quality.complete and gpu.kernels == 88'
+    [[ -z $(find after ! -user "$EUID") ]]
+}
+
+FILTER=(python3 -I "$BATS_TEST_DIRNAME/filter.py")
+
+@test "a filter that kills for process_vm_readv costs nothing, whoever installs it and when" {
+    run -0 record_job run -- "${FILTER[@]}" process_vm_readv kill
+    [[ $output == ran ]]
+    (($(count_events run stack 'python = "in_parent') > 0 && $(count_events run stack 'python = "in_child') > 0))
+    run -0 "${FILTER[@]}" process_vm_readv kill "$WHYIDLE" record --no-report -o under -- "${FILTER[@]}" ptrace deny
+    [[ $output == ran ]]
+    (($(count_events under stack 'python = "in_child') > 0))
+}
+
+@test "a filter that would kill for the tracer's other calls ends the tracing, and not the job" {
+    run -0 record_job run -- "${FILTER[@]}" getrusage kill
+    [[ $output == ran ]]
+    reports run '.quality.not_observed | any(test("seccomp filter"))'
+    run -0 "${FILTER[@]}" getrusage kill "$WHYIDLE" record -o under -- true
+    [[ $output == *"runs untraced"*"Bad system call"* ]]
+}
+
+@test "programs that the job starts under a tight ulimit -v of its own run untraced" {
+    run -0 record_job run -- bash -c 'ulimit -v 40000 && exec /bin/echo ran'
+    [[ $output == ran ]]
+    reports run '.quality.not_observed | any(test("echo, which ran untraced .its `ulimit -v`"))'
 }

@@ -223,7 +223,7 @@ static void tell_of_gaps(const struct manifest *manifest)
  */
 static bool record_job(char run[PATH_MAX], struct job *job, const struct options *options)
 {
-    int folder = open(run, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_autofree char *held = folder_hold(run);
     g_autoptr(Manifest) manifest = g_new0(struct manifest, 1);
     manifest->format = WHYIDLE_TRACE_FORMAT;
     manifest->simulated = options->simulate;
@@ -242,8 +242,9 @@ static bool record_job(char run[PATH_MAX], struct job *job, const struct options
     if (keeper && started && options->no_report)
         tell_of_untraced_programs(job, keeper_control(keeper));
     bool finished = finish_tracing(keeper);
-    folder_locate(folder, run);
-    close(folder);
+    char now[PATH_MAX];
+    if (realpath(held, now))
+        g_strlcpy(run, now, PATH_MAX);
     if (!started) {
         cli_fail("%s", error->message);
         return false;

@@ -4,6 +4,7 @@
 
 #include "import/ctf_blocked.h"
 #include "import/ctf_roster.h"
+#include "whyidle/obstacle.h"
 
 #define MAX_SILENT_PROGRAMS 4096
 #define MAX_NAMED_PROGRAMS 5
@@ -23,7 +24,7 @@
 struct program {
     struct interval life; /* it ends at 0 while the program may still run */
     int32_t pid;
-    bool preloaded;
+    enum whyidle_obstacle obstacle;
     char path[];
 };
 
@@ -75,7 +76,10 @@ static void add_exec(const struct ctf_source *source, const struct whyidle_exec_
         return;
     struct program *program = g_malloc(sizeof *program + strlen(event->path) + 1);
     *program = (struct program){
-        .life.begin_ns = event->begin_ns, .pid = event->child_pid, .preloaded = event->preloaded};
+        .life.begin_ns = event->begin_ns, .pid = event->child_pid, .obstacle = event->obstacle};
+    /* An older shim tells no more than this. */
+    if (!program->obstacle && !event->preloaded)
+        program->obstacle = WHYIDLE_OBSTACLE_ENVIRONMENT;
     memcpy(program->path, event->path, strlen(event->path) + 1);
     ctf_define(fates->starting, (uint32_t)event->child_pid, program);
     if (!event->child_pid)
@@ -148,10 +152,9 @@ static void name_silent_programs(struct ctf_model *model, int64_t end_ns)
             break;
         if (ctf_roster_explains(model, program->pid))
             continue;
-        g_autofree char *text = g_strdup_printf(
-            "%s, which ran untraced (%s)", *program->path ? program->path : "a program",
-            program->preloaded ? "it is static or set-uid, or ran as another user"
-                               : "LD_PRELOAD or LTTNG_HOME was taken out of its environment");
+        g_autofree char *text = g_strdup_printf("%s, which ran untraced (%s)",
+                                                *program->path ? program->path : "a program",
+                                                whyidle_obstacle_text(program->obstacle));
         ctf_model_untraced(model, text, life_ns >= MIN(brief_ns, BRIEF_NS));
     }
 }

@@ -61,6 +61,9 @@ static void note_early_stop(struct quality *quality, const struct manifest *mani
                       limit);
     if (manifest->disk_filled)
         quality_alert(quality, "The recording stopped because the disk was nearly full.");
+    if (manifest->out_of_tasks)
+        quality_alert(quality, "The recording stopped when the job reached its limit on processes "
+                               "and threads. Raise `ulimit -u` or the cgroup's pids.max.");
     if (manifest->dead_writers)
         quality_warn(quality,
                      "A process died in the middle of an event (%" G_GINT64_FORMAT
@@ -104,7 +107,7 @@ void run_note_end(struct quality *quality, const struct manifest *manifest, bool
     note_early_stop(quality, manifest);
     if (is_live)
         quality_warn(quality, "The recording is still running: this is what it holds so far.");
-    else if (!manifest->finished)
+    else if (!manifest->finished && !manifest->out_of_tasks)
         quality_warn(quality, "The recording was cut short: its end is missing.");
     int signal = manifest->signal;
     if (!signal && was_asked_to_end(manifest))

@@ -22,6 +22,7 @@
     X(dropped_bytes)    /* the oldest part of the trace, which the ring let go */ \
     X(size_limit_bytes) /* set once the trace has reached it */                   \
     X(disk_filled)      /* 1 if the recording stopped for lack of room */         \
+    X(out_of_tasks)     /* 1 if it stopped to leave the job all of its tasks */   \
     X(dead_writers)     /* how often a process died in the middle of an event */  \
     X(samplers_killed)  /* so that the samples end early */                       \
     X(announcements)    /* the `process` events that the job emitted */           \

@@ -250,16 +250,22 @@ bool daemon_close_trace(struct daemon *daemon, GError **error)
     return LTTNG(daemon, error, "destroy", SESSION) && check_log(daemon, error);
 }
 
+void daemon_kill(struct daemon *daemon)
+{
+    if (daemon->pid <= 0)
+        return;
+    kill(-daemon->pid, SIGKILL);
+    while (waitpid(-daemon->pid, NULL, 0) > 0)
+        continue;
+    daemon->pid = 0;
+}
+
 void daemon_free(struct daemon *daemon)
 {
     if (!daemon)
         return;
-    if (daemon->pid > 0) {
-        /* All its state is in `home`, so an orderly shutdown would only take longer. */
-        kill(-daemon->pid, SIGKILL);
-        while (waitpid(-daemon->pid, NULL, 0) > 0)
-            continue;
-    }
+    /* All its state is in `home`, so an orderly shutdown would only take longer. */
+    daemon_kill(daemon);
     buffers_free(daemon->buffers);
     g_free(daemon->home);
     g_free(daemon->log);

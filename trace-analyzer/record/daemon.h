@@ -31,4 +31,7 @@ void daemon_free(struct daemon *daemon);
 typedef struct daemon Daemon;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Daemon, daemon_free)
 
+/* Ends its processes at once. What they had flushed stays readable. Only daemon_free may follow. */
+void daemon_kill(struct daemon *daemon);
+
 #endif

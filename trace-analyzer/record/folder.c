@@ -94,12 +94,11 @@ char *folder_new_temporary(GError **error)
     return NULL;
 }
 
-void folder_locate(int folder, char path[PATH_MAX])
+char *folder_hold(const char *path)
 {
-    char link[32], now[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
-    if (realpath(link, now))
-        g_strlcpy(path, now, PATH_MAX);
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_autofree char *held = g_strdup_printf("/proc/self/fd/%d/.", folder);
+    return access(held, F_OK) == 0 ? g_steal_pointer(&held) : g_strdup(path);
 }
 
 int64_t folder_size_bytes(const char *path, const char *skipped)

@@ -3,7 +3,6 @@
 #define RECORD_FOLDER_H
 
 #include <glib.h>
-#include <limits.h>
 #include <stdbool.h>
 
 #include "model/manifest.h"
@@ -30,7 +29,10 @@ void folder_empty(const char *path);
 void folder_remove(const char *path);
 void folder_take_ownership(const char *path);
 
-/* Updates `path` to where the open `folder` is now, if that is known. A job may rename a parent. */
-void folder_locate(int folder, char path[PATH_MAX]);
+/*
+ * A name for the folder that holds in this process for good, though the job may rename a parent.
+ * With no /proc, it is `path`.
+ */
+char *folder_hold(const char *path);
 
 #endif

@@ -14,6 +14,7 @@
 #include "record/daemon.h"
 #include "record/folder.h"
 #include "record/helper.h"
+#include "record/limits.h"
 #include "record/shared_memory.h"
 
 #define FINISH_MS 120000
@@ -80,13 +81,14 @@ static void follow_schedule(int socket, struct schedule *schedule, int messages)
 }
 
 static void trace_until_released(int socket, const char *home, const struct order *order,
-                                 GError **error)
+                                 const char *held_run, GError **error)
 {
     g_autoptr(Control) control = control_create(home, error);
     g_autoptr(Daemon) daemon = control ? daemon_start(home, order->trace_folder, error) : NULL;
     if (!daemon)
         return;
-    g_autoptr(Schedule) schedule = schedule_new(order->run, order->plan, daemon, control);
+    control->tasks_are_bound = limits_bind_tasks();
+    g_autoptr(Schedule) schedule = schedule_new(held_run, order->plan, daemon, control);
     send_answer(socket, "", NULL);
     int messages;
     if (helper_borrow_stderr(socket, &messages))
@@ -97,6 +99,8 @@ static void trace_until_released(int socket, const char *home, const struct orde
 static void keep(int socket, const void *argument)
 {
     const struct order *order = argument;
+    g_autofree char *held_run = folder_hold(order->run);
+    g_autofree char *held_trace = g_build_filename(held_run, TRACE_FOLDER, NULL);
     manifest_lock(order->run);
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -107,8 +111,8 @@ static void keep(int socket, const void *argument)
         return;
     bool created_shared_memory;
     if (shared_memory_prepare(&created_shared_memory, &failure))
-        trace_until_released(socket, home, order, &failure);
-    folder_take_ownership(order->trace_folder);
+        trace_until_released(socket, home, order, held_run, &failure);
+    folder_take_ownership(held_trace);
     folder_remove(home);
     shared_memory_clean(created_shared_memory);
     send_answer(socket, "", failure);

@@ -1,5 +1,6 @@
 #include "record/schedule.h"
 
+#include "base/error.h"
 #include "model/inventory.h"
 #include "record/clock.h"
 #include "record/folder.h"
@@ -11,6 +12,9 @@
 /* With little room left, a busy job would overshoot it between two ticks. */
 #define TIGHT_TICK_NS MILLISECONDS(10)
 #define TIGHT_BYTES (16 << 20)
+
+/* For a daemon that cannot be told to close the trace, to flush it on its timer. */
+#define LAST_FLUSH_NS MILLISECONDS(600)
 
 /* For the device times of the window's last work to arrive. */
 #define DRAIN_NS MILLISECONDS(300)
@@ -190,10 +194,26 @@ static void mend(struct schedule *schedule)
     save(schedule);
 }
 
+/* An orderly end would take one more process, for LTTng's client. A flush needs none. */
+static void make_way_for_tasks(struct schedule *schedule)
+{
+    schedule->manifest->out_of_tasks = true;
+    schedule->opens_ns = TIME_NEVER;
+    if (schedule->control->window)
+        close_window(schedule);
+    save(schedule);
+    g_usleep(LAST_FLUSH_NS / 1000);
+    daemon_kill(schedule->daemon);
+}
+
 int schedule_advance(struct schedule *schedule)
 {
     if (!schedule->manifest)
         begin(schedule);
+    if (schedule->control->out_of_tasks_ns && !schedule->manifest->out_of_tasks)
+        make_way_for_tasks(schedule);
+    if (schedule->manifest->out_of_tasks)
+        return -1;
     if (roster_watch(schedule->roster, schedule->manifest, schedule->control->window))
         save(schedule);
     parts_collect(schedule->parts, schedule->manifest);
@@ -212,6 +232,9 @@ int schedule_advance(struct schedule *schedule)
 
 const char *schedule_stop_cause(const struct schedule *schedule)
 {
+    if (schedule->manifest->out_of_tasks)
+        return "it reached its limit on processes and threads, so the tracer has given up its own. "
+               "Raise `ulimit -u` or the cgroup's pids.max.";
     if (schedule->manifest->size_limit_bytes)
         return "the trace reached --max-size. Next time, --ring keeps the end instead.";
     return schedule->manifest->disk_filled
@@ -225,6 +248,8 @@ bool schedule_finish(struct schedule *schedule, GError **error)
         begin(schedule);
     /* Orphans go on untraced. A job that was killed may have left an event unfinished. */
     schedule->control->window = 0;
+    if (schedule->manifest->out_of_tasks)
+        return error_set(error, "the job needed the tracer's share of its processes and threads");
     roster_end_job(schedule->roster, schedule->manifest);
     struct buffers *buffers = daemon_buffers(schedule->daemon);
     for (int tick = 0; tick < LAST_MENDING_TICKS && buffers_await_writer(buffers); tick++) {
@@ -232,6 +257,8 @@ bool schedule_finish(struct schedule *schedule, GError **error)
         mend(schedule);
     }
     bool closed = daemon_close_trace(schedule->daemon, error);
+    if (!closed)
+        g_usleep(LAST_FLUSH_NS / 1000);
     parts_collect(schedule->parts, schedule->manifest);
     if (schedule->plan->ring_bytes)
         turn_ring(schedule, parts_open_bytes(schedule->parts));

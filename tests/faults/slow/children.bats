@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# Untraced children that take root or another C library.
+# shellcheck disable=SC2016  # for the jobs' shells
+load ../faults
+load ../children
+
+@test "a program linked with musl starts, and is named" {
+    musl-gcc -include stdio.h -x c - -o program <<<'int main(void) { puts("ran"); return 0; }'
+    starts_untraced musl
+}
+
+@test "a 32-bit program starts in silence, and is named" {
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    cc -m32 -nostdlib -x c - -x none /usr/lib32/libc.so.6 -o program \
+        <<<'int write(int, const char *, int); void _exit(int); void _start(void) { _exit(write(1, "ran\n", 4) != 4); }'
+    starts_untraced 32-bit
+}
+
+@test "programs in a chroot start in silence, whether or not they see the shim" {
+    need_root
+    local file
+    # shellcheck disable=SC2046  # a list of paths
+    cp --parents -L /bin/sh /bin/echo $(ldd /bin/echo | grep -o '/[^ ]*') "$(mkdir root && echo root)"
+    for file in '' "$SHIM"; do
+        rm -rf run
+        [[ -z $file ]] || cp --parents "$file" root
+        run -0 record_job run -- python3 -Ic 'import os
+os.chroot("root")
+os.chdir("/")
+assert os.system("echo one") == 0
+os.execv("/bin/echo", ["echo", "two"])'
+        [[ $output == $'one\ntwo' ]]
+        names_untraced /bin/echo chroot
+    done
+}
+
+@test "a chroot that has the shim and the recording's folder, but no LTTng, is no different" {
+    need_mount_namespace
+    mkdir -p "root$TMPDIR"
+    # shellcheck disable=SC2046  # a list of paths
+    cp --parents -L /bin/echo "$SHIM" $(ldd /bin/echo | grep -o '/[^ ]*') root
+    run -0 record_job run -- unshare --mount sh -c 'mkdir -p "root$LTTNG_HOME" &&
+        mount --bind "$LTTNG_HOME" "root$LTTNG_HOME" && chroot root /bin/echo ran'
+    [[ $output == ran ]]
+    names_untraced /bin/echo chroot
+}
+
+@test "after a change of user, children start in silence and the trace says why they are missing" {
+    need_root
+    run -0 record_job run -- python3 -Ic 'import os
+os.setuid(54321)
+assert os.system("/bin/echo one") == 0
+os.execv("/bin/echo", ["echo", "two"])'
+    [[ $output == $'one\ntwo' ]]
+    names_untraced /bin/sh "another user, to whom"
+    names_untraced /bin/echo "another user, to whom"
+}
