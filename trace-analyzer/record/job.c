@@ -99,6 +99,16 @@ static void follow_stop(int stop_signal, bool was_asked_to_stop)
         suffer_default_action(stop_signal);
 }
 
+/* A container's first process inherits every orphan, and must reap them too. */
+static bool has_changed(const struct job *job, int *status)
+{
+    pid_t wanted = getpid() == 1 ? -1 : job->pid, pid;
+    do
+        pid = waitpid(wanted, status, WNOHANG | WUNTRACED);
+    while (pid > 0 && pid != job->pid);
+    return pid == job->pid;
+}
+
 static int supervise(const struct job *job, const struct helper *witness)
 {
     sigset_t all;
@@ -113,7 +123,7 @@ static int supervise(const struct job *job, const struct helper *witness)
             forward(job, witness, &signal);
 
         int status;
-        if (waitpid(job->pid, &status, WNOHANG | WUNTRACED) != job->pid)
+        if (!has_changed(job, &status))
             continue;
         if (!WIFSTOPPED(status))
             return status;
