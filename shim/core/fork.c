@@ -86,6 +86,8 @@ static void announce_child(void)
  */
 static bool can_keep_buffers(void)
 {
+    if (own_threads_are_unwelcome())
+        return true;
     return buffers_can_be_inherited() && lttng_ust_tracepoint_enabled(whyidle, process) &&
            !job_registers_children;
 }

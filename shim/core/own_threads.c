@@ -274,6 +274,11 @@ void own_threads_end(void)
     dismiss();
 }
 
+bool own_threads_are_unwelcome(void)
+{
+    return banished || tasks_ran_out();
+}
+
 void own_threads_tell_of_absence(int64_t now_ns)
 {
     int64_t since_ns = untold_dismissal_ns;

@@ -21,6 +21,9 @@ bool own_threads_dismiss(void);
  * recording. */
 void own_threads_end(void);
 
+/* After that, or once the job has run out of tasks. */
+bool own_threads_are_unwelcome(void);
+
 /* Emits a notice, once, if the process has gone on without them. Only while claimed. */
 void own_threads_tell_of_absence(int64_t now_ns);
 
