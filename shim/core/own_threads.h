@@ -17,8 +17,7 @@ bool own_threads_rest(int64_t duration_ns);
  */
 bool own_threads_dismiss(void);
 
-/* Ends them whatever threads the job has, and starts none again. For a process that is done
- * recording. */
+/* Ends them whatever threads the job has, and starts none again. */
 void own_threads_end(void);
 
 /* After that, or once the job has run out of tasks. */

@@ -38,6 +38,7 @@ static uint32_t last_epoch;
 static _Atomic uint32_t last_life;
 static _Atomic int32_t pid;
 static int32_t exec_pid;
+static atomic_bool abandoned;
 /* Read while there is one thread, since another may be in setenv later. */
 static struct whyidle_place place;
 
@@ -164,6 +165,8 @@ void hook_writing_end(void)
 
 bool process_pause(void)
 {
+    if (abandoned)
+        return false;
     roster_leave(true);
     if (!process_epoch() || getpid() != pid || !atomic_exchange(&process_traceable, false))
         return false;
@@ -180,7 +183,7 @@ bool process_pause(void)
 void process_exiting(void)
 {
     /* A child that shares this memory, however it was made, is not this process. */
-    if (process_epoch() && getpid() != pid)
+    if (abandoned || (process_epoch() && getpid() != pid))
         return;
     /* The last thread to end calls exit. */
     if (thread_self.ended)
@@ -195,6 +198,18 @@ void process_exiting(void)
     }
     roster_leave(false);
     process_pause();
+}
+
+void process_abandon(void)
+{
+    process_exiting();
+    window_shut();
+    abandoned = true;
+}
+
+bool process_is_abandoned(void)
+{
+    return abandoned;
 }
 
 bool process_wants(const char *variable)

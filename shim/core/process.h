@@ -37,6 +37,11 @@ bool process_pause(void);
 /* Emits `process_exit`, once, and pauses for good. */
 void process_exiting(void);
 
+/* The same, ahead of time: from now on, the shim makes no system call here that it can do without.
+ */
+void process_abandon(void);
+bool process_is_abandoned(void);
+
 /* False if the environment variable is "0". */
 bool process_wants(const char *variable);
 

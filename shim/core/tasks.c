@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/hook.h"
+#include "core/process.h"
 #include "core/real.h"
 #include "core/window.h"
 #include "whyidle/obstacle.h"
@@ -23,12 +24,6 @@ enum {
 };
 
 static _Atomic pid_t namespace_maker;
-static atomic_bool left_alone;
-
-void tasks_leave_alone(void)
-{
-    left_alone = true;
-}
 
 void tasks_note_pid_namespace(void)
 {
@@ -37,7 +32,7 @@ void tasks_note_pid_namespace(void)
 
 bool tasks_may_start_helper(void)
 {
-    return !left_alone && (!namespace_maker || namespace_maker != getpid());
+    return !process_is_abandoned() && (!namespace_maker || namespace_maker != getpid());
 }
 
 static int end_at_once(void *unused)

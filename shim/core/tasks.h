@@ -19,9 +19,6 @@ void tasks_make_room_ahead(void);
 /* Whether any process of the job has reached the limit. */
 bool tasks_ran_out(void);
 
-/* For a process that may not make system calls of the tracer's. */
-void tasks_leave_alone(void);
-
 /* The caller's next child will be the first of a pid namespace, which ends when that child does. */
 void tasks_note_pid_namespace(void);
 bool tasks_may_start_helper(void);

@@ -8,7 +8,6 @@
 #include "core/barrier.h"
 #include "core/own_threads.h"
 #include "core/process.h"
-#include "core/tasks.h"
 #include "core/thread.h"
 #include "libc/preload.h"
 #include "python/peek.h"
@@ -117,7 +116,7 @@ static bool may_kill(const struct sock_fprog *filter, int call)
 static void stop_tracing(void)
 {
     int saved_errno = errno;
-    if (preload_is_forbidden() || thread_in_vfork_child())
+    if (process_is_abandoned() || thread_in_vfork_child())
         return;
     if (hook_enter()) {
         HOOK_EMIT(notice, .kind = WHYIDLE_NOTICE_NOT_OBSERVED,
@@ -125,17 +124,14 @@ static void stop_tracing(void)
                           "calls that the tracer makes)");
         hook_leave();
     }
-    process_exiting();
-    window_shut();
     own_threads_end();
-    tasks_leave_alone();
-    preload_forbid();
+    process_abandon();
     errno = saved_errno;
 }
 
 static void before_filter(const struct sock_fprog *filter)
 {
-    if (preload_is_forbidden() || !preload_can_read(filter) || !preload_can_read(filter->filter))
+    if (process_is_abandoned() || !preload_can_read(filter) || !preload_can_read(filter->filter))
         return;
     barrier_expect_filter();
     peek_expect_filter();

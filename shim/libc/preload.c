@@ -5,6 +5,7 @@
 #include <lttng/ust-fork.h>
 #include <sys/resource.h>
 
+#include "core/process.h"
 #include "core/tasks.h"
 #include "core/window.h"
 #include "whyidle/obstacle.h"
@@ -33,7 +34,7 @@ static struct {
     rlim_t address_bytes, data_bytes;
 } own;
 
-static atomic_bool forbidden, emptied_by_us;
+static atomic_bool emptied_by_us;
 
 /* The last one counts, as it does for the loader. */
 static const char *value_of(char *const *variables, const char *prefix)
@@ -154,22 +155,12 @@ void preload_init(void)
     own.data_bytes = limit_on(RLIMIT_DATA);
 }
 
-void preload_forbid(void)
-{
-    forbidden = true;
-}
-
-bool preload_is_forbidden(void)
-{
-    return forbidden;
-}
-
 /* Through the kernel, since exec answers a bad pointer with EFAULT. */
 bool preload_can_read(const void *pointer)
 {
     int saved_errno = errno;
-    bool readable =
-        forbidden || REAL(syscall)(SYS_faccessat, -1, pointer, F_OK) == 0 || errno != EFAULT;
+    bool readable = process_is_abandoned() ||
+                    REAL(syscall)(SYS_faccessat, -1, pointer, F_OK) == 0 || errno != EFAULT;
     errno = saved_errno;
     return pointer && readable;
 }
@@ -257,7 +248,7 @@ size_t preload_examine(struct launch *launch)
     if (!launch->had_shim && !launch->preloaded)
         return 0;
     int saved_errno = errno;
-    if (forbidden)
+    if (process_is_abandoned())
         launch->obstacle = WHYIDLE_OBSTACLE_SECCOMP;
     else
         examine(launch);
@@ -311,7 +302,7 @@ void preload_rewrite(struct launch *launch, void *room)
     bool with_shim = keeps_shim(launch->obstacle);
     /* An untraced job still needs its simulated GPU, wherever that can be loaded. */
     bool with_simulator =
-        with_shim || forbidden ||
+        with_shim || process_is_abandoned() ||
         (!whyidle_obstacle_stops_loader(launch->obstacle) &&
          launch->obstacle != WHYIDLE_OBSTACLE_CHROOT && !obstacle_to_file(own.shim, R_OK));
     launch->variables = copy_of(launch, with_shim, with_simulator, room);

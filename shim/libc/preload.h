@@ -47,8 +47,4 @@ void preload_prepare_shell(struct launch *launch);
 /* Whether a pointer from the job can be followed. */
 bool preload_can_read(const void *pointer);
 
-/* From now on, programs start without the shim, and with no system call to decide that. */
-void preload_forbid(void);
-bool preload_is_forbidden(void);
-
 #endif

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/fold.h"
+#include "core/process.h"
 #include "core/thread.h"
 
 static bool is_counted(const struct launch *launch)
@@ -31,7 +32,8 @@ void programs_spawned(int64_t begin_ns, int32_t child, const struct launch *laun
 void programs_before_exec(const struct launch *launch)
 {
     window_control->unshimmed += is_counted(launch);
-    programs_spawned(hook_now_ns(), getpid(), launch);
+    if (!process_is_abandoned())
+        programs_spawned(hook_now_ns(), getpid(), launch);
 }
 
 void programs_exec_failed(const struct launch *launch)
