@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/run.h"
 #include "model/manifest.h"
 #include "record/folder.h"
 
@@ -75,6 +76,8 @@ void closing_report_make(const struct closing_report *report, const struct job *
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         job_unblock_signals(job);
+        if (report->shows)
+            run_log_progress();
         _exit(report_recorded_run(report->run, report->summary, report->shows, report->redacts));
     }
     if (pid > 0)

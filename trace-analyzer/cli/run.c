@@ -17,6 +17,7 @@
 #include "whyidle/env.h"
 
 #define PROGRESS_AFTER_US 500000
+#define LOGGED_PROGRESS_US 2000000
 #define PROGRESS_CELLS 30
 #define MOST_PRICE 1000000000
 
@@ -111,6 +112,24 @@ static void show_progress(double share)
     fprintf(stderr, " %2.0f%%", 100 * share);
 }
 
+/* For a log: a line for each tenth, unless they come quickly. */
+static void log_progress(double share)
+{
+    static int logged_tenths = -1;
+    if (g_get_monotonic_time() < progress_due_us || (int)(10 * share) == logged_tenths)
+        return;
+    progress_due_us = g_get_monotonic_time() + LOGGED_PROGRESS_US;
+    logged_tenths = (int)(10 * share);
+    cli_fail("read %.0f%% of the trace", 100 * share);
+}
+
+static import_progress *progress_without_terminal;
+
+void run_log_progress(void)
+{
+    progress_without_terminal = log_progress;
+}
+
 static void on_crash(int number)
 {
     static const char message[] = "whyidle: the trace is damaged, and Babeltrace cannot decode it. "
@@ -127,7 +146,8 @@ static bool import_guarded(const char *run, struct trace *trace, GError **error)
     struct sigaction guard = {.sa_handler = on_crash, .sa_flags = SA_RESETHAND};
     for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
         sigaction(crashes[i], &guard, &before[i]);
-    bool imported = import_run(run, trace, isatty(STDERR_FILENO) ? show_progress : NULL, error);
+    bool imported = import_run(
+        run, trace, isatty(STDERR_FILENO) ? show_progress : progress_without_terminal, error);
     for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
         sigaction(crashes[i], &before[i], NULL);
     return imported;

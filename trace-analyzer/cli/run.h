@@ -39,6 +39,9 @@ struct result *run_load(const struct run_options *options, const char *run, GErr
 /* The same for one trace, which is not a periodic run. */
 struct result *run_read(const struct run_options *options, const char *path, GError **error);
 
+/* From now on, progress is told in lines where standard error is no terminal. */
+void run_log_progress(void);
+
 /* What a report is to call `run`. */
 const char *run_label(const struct run_options *options, const char *run);
 

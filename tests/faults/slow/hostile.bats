@@ -22,6 +22,18 @@ load ../faults
     [[ $output == *untraced* ]]
 }
 
+@test "a long analysis shows its progress in a log" {
+    # This makes the analysis begin late, however fast the machine is.
+    cc -shared -x c - -ldl -o late.so <<<'void *dlsym(void *, const char *); unsigned sleep(unsigned);
+        void *bt_graph_create(long version) {
+            sleep(1);
+            return ((void *(*)(long))dlsym((void *)-1, "bt_graph_create"))(version);
+        }'
+    LD_PRELOAD=$PWD/late.so run -0 "$WHYIDLE" record -o run -- python3 -Ic 'import os
+for _ in range(200000): os.access("/", os.F_OK)'
+    [[ $output == *Analysing*"whyidle: read "*"% of the trace"* ]]
+}
+
 @test "a job gets nearly all of a 64 MB /dev/shm" {
     need_mount_namespace
     unshare --mount sh -c 'mount -t tmpfs -o size=64m none /dev/shm && exec "$@"' - \
