@@ -20,7 +20,7 @@ static atomic_int memory_fd = -1;
 static atomic_int wakeup_fd = -1;
 
 static atomic_uint buffer_count;
-static atomic_bool memory_is_records, ownerless;
+static atomic_bool memory_is_records, ownerless, has_other_memory;
 
 /* Each daemon has its own listening thread. */
 static SHIM_THREAD_LOCAL unsigned buffers_in_a_row;
@@ -69,6 +69,7 @@ int buffers_receive(int fd)
     if (!expects_wakeup && !(S_ISREG(status.st_mode) && status.st_nlink == 0))
         return -1;
     memory_is_records = expects_wakeup;
+    has_other_memory |= !expects_wakeup;
     return share(&memory_fd, fd);
 }
 
@@ -86,6 +87,11 @@ int buffers_mapping_flags(int fd, int flags)
 bool buffers_can_be_inherited(void)
 {
     return ownerless;
+}
+
+bool buffers_need_no_descriptors(void)
+{
+    return ownerless && !has_other_memory;
 }
 
 bool buffers_are_abandoned(void)

@@ -22,6 +22,9 @@ int buffers_mapping_flags(int fd, int flags);
 /* Whether they are `record`'s, and a forked child may write to them as it finds them. */
 bool buffers_can_be_inherited(void);
 
+/* Whether this process has only those, and no other session that would write to a descriptor. */
+bool buffers_need_no_descriptors(void);
+
 /* Whether `record`'s consumer is gone. It tells a child that has no connection of its own. */
 bool buffers_are_abandoned(void);
 

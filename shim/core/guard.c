@@ -30,7 +30,8 @@ enum {
 };
 enum owner {
     OWNER_JOB,
-    OWNER_TRACER,
+    OWNER_SHIM,
+    OWNER_LTTNG,
     OWNER_SURRENDERED
 };
 
@@ -104,7 +105,7 @@ static int move_up(int fd)
 int guard_adopt(int fd)
 {
     fd = move_up(fd);
-    set_owner(fd, OWNER_TRACER);
+    set_owner(fd, OWNER_SHIM);
     return fd;
 }
 
@@ -112,10 +113,8 @@ int guard_adopt(int fd)
 int lttng_ust_add_fd_to_tracker(int fd)
 {
     int shared = buffers_receive(fd);
-    if (shared >= 0)
-        return shared;
-    fd = REAL(lttng_ust_add_fd_to_tracker)(move_up(fd));
-    set_owner(fd, OWNER_TRACER);
+    fd = shared >= 0 ? shared : REAL(lttng_ust_add_fd_to_tracker)(move_up(fd));
+    set_owner(fd, OWNER_LTTNG);
     return fd;
 }
 
@@ -143,12 +142,13 @@ void lttng_ust_unlock_fd_tracker(void)
 
 bool guard_holds(int fd)
 {
-    return owner_of(fd) == OWNER_TRACER;
+    enum owner owner = owner_of(fd);
+    return owner == OWNER_SHIM || owner == OWNER_LTTNG;
 }
 
 bool guard_forbids(int fd)
 {
-    return owner_of(fd) == OWNER_TRACER && !caller_is_tracer() && !thread_in_vfork_child();
+    return guard_holds(fd) && !caller_is_tracer() && !thread_in_vfork_child();
 }
 
 bool guard_lost(int fd)
@@ -198,6 +198,19 @@ void guard_surrender(int fd)
     set_owner(fd, OWNER_SURRENDERED);
 }
 
+void guard_make_way(int fd)
+{
+    struct rlimit limit;
+    if (fd < (int)lowest_guarded || caller_is_tracer() || thread_in_vfork_child() ||
+        !buffers_need_no_descriptors() || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        (rlim_t)fd + WHYIDLE_TRACER_DESCRIPTORS < limit.rlim_cur)
+        return;
+    for (int held = (int)lowest_guarded; held <= (int)highest_guarded; held++)
+        if (atomic_compare_exchange_strong(&owners[held], &(uint8_t){OWNER_LTTNG},
+                                           OWNER_SURRENDERED))
+            REAL(syscall)(SYS_close, held);
+}
+
 static bool is_socket(int fd)
 {
     struct stat status;
@@ -223,6 +236,6 @@ void guard_leave_connections(void)
 void guard_hang_up(void)
 {
     for (int fd = 0; fd <= (int)highest_guarded; fd++)
-        if (owners[fd] == OWNER_TRACER)
+        if (owners[fd] == OWNER_LTTNG)
             shutdown(fd, SHUT_RDWR);
 }

@@ -28,6 +28,10 @@ int guard_close_range(unsigned first, unsigned last, int flags,
 /* The job is about to put a file of its own at `fd`. If that is guarded, tracing ends here. */
 void guard_surrender(int fd);
 
+/* The job has been given `fd`. If it is running out, it gets LTTng's numbers, and events flow on.
+ */
+void guard_make_way(int fd);
+
 /* Whether the caller is the tracer, and `fd` has been surrendered. */
 bool guard_lost(int fd);
 

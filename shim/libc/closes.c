@@ -92,6 +92,7 @@ void closes_before_replacing(int source, int target)
 
 static int renewed(int fd)
 {
+    guard_make_way(fd);
     descriptor_forget(fd);
     return fd;
 }

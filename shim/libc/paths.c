@@ -11,6 +11,7 @@
 
 #include "core/descriptors.h"
 #include "core/secrets.h"
+#include "core/guard.h"
 #include "libc/call.h"
 #include "python/python.h"
 
@@ -41,6 +42,7 @@ static void emit_open(const struct call *call, const char *path, int flags, int 
 
 void call_opened(struct call *call, int directory, const char *path, int flags, int fd)
 {
+    guard_make_way(fd);
     if (!call_end(call)) {
         descriptor_forget(fd);
         return;
