@@ -1,11 +1,15 @@
 # These take too long for `make test`.
-.PHONY: test-packages test-wheel test-aarch64
+.PHONY: test-packages test-wheel test-newer-lttng test-aarch64
 test-packages: bundle deb
 	$(RUN_TESTS) tests/install/slow/packages.bats
 
 test-wheel: bundle frameworks
 	packaging/python-environment '$(CACHE)/torch-oldest' packaging/requirements/torch-oldest.txt
 	$(RUN_TESTS) tests/install/slow/wheel.bats
+
+test-newer-lttng:
+	packaging/install-packages test fresh-root
+	$(RUN_TESTS) tests/install/slow/newer_lttng.bats
 
 AARCH64_TEST_PROGRAMS := lib/samples/train lib/samples/selftest lib/samples/selftest-linked.so \
 	$(addprefix tests/cuda/,scopes libfirst.so libsecond.so libscoped.so)
