@@ -1,4 +1,4 @@
-/* The page that `record` shares with every process of its job: a file in $LTTNG_HOME. */
+/* The page that `record` shares with every process of its job: found through $LTTNG_HOME. */
 #ifndef WHYIDLE_CONTROL_H
 #define WHYIDLE_CONTROL_H
 
@@ -9,15 +9,19 @@
 #include "whyidle/roster.h"
 
 #define WHYIDLE_CONTROL_FILE "whyidle-control"
+/* The same by another way, for a job that has emptied /dev/shm or has its own. */
+#define WHYIDLE_CONTROL_SPARE "whyidle-control-spare"
 #define WHYIDLE_WRITER_SLOTS 1024
 
 struct whyidle_control {
     /* 0 while nothing is recorded. A new number has each process describe itself again. */
     _Atomic uint32_t window;
     _Atomic int64_t opened_ns; /* the end of the last pause, or 0 if there was none */
+    bool unrepairable;         /* a writer's death would block its buffer for good */
 
     /* From the job. */
-    _Atomic uint32_t loads;     /* programs that loaded the shim */
+    _Atomic uint32_t registrations; /* programs that the daemon has served */
+    _Atomic uint32_t loads;         /* programs that loaded the shim */
     _Atomic uint32_t unshimmed; /* processes that left it out of their next program's environment */
     _Atomic int64_t out_of_tasks_ns; /* when one was first refused a process or a thread, or 0 */
 

@@ -10,10 +10,17 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "core/hook.h"
 #include "core/real.h"
+#include "core/window.h"
 #include "whyidle/buffers.h"
 
 #define USERS_FOLDER "/.lttng"
+
+enum {
+    PATIENCE_SECONDS = 3, /* LTTng's own */
+    LONGEST_QUEUE_SECONDS = 60
+};
 
 /* Read at the start, since another thread may be in setenv when LTTng tries again. */
 static char home[sizeof(struct sockaddr_un)];
@@ -38,6 +45,19 @@ int daemons_connect(int fd, const struct sockaddr *address, socklen_t length)
     return REAL(connect)(fd, address, length);
 }
 
+/* The daemon registers one process at a time, so of many that start at once, some wait long. */
+int daemons_await_registration(sem_t *registered, const struct timespec *limit)
+{
+    window_init();
+    for (struct timespec until = *limit;; until.tv_sec += PATIENCE_SECONDS) {
+        uint32_t served = window_control->registrations;
+        int result = REAL(sem_timedwait)(registered, &until);
+        if (result == 0 || errno != ETIMEDOUT || served == window_control->registrations ||
+            until.tv_sec - limit->tv_sec >= LONGEST_QUEUE_SECONDS)
+            return result;
+    }
+}
+
 /* The job's `lttng` commands mean the user's daemon, and may start it. It is not to be traced. */
 static void give_back_home(void)
 {
@@ -58,6 +78,8 @@ static void give_back_home(void)
 
 void daemons_init(void)
 {
+    if (lttng_ust_tracepoint_enabled(whyidle, process))
+        window_control->registrations++;
     if (strcmp(program_invocation_short_name, "lttng") == 0)
         give_back_home();
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/hook.h"
@@ -16,22 +17,39 @@
 static struct whyidle_control private_control, shut_control;
 struct whyidle_control *window_control = &private_control;
 
-void window_init(void)
+static void map_control(const char *home, const char *name)
 {
-    char home[PATH_MAX - sizeof "/" WHYIDLE_CONTROL_FILE], path[PATH_MAX];
-    private_control.window = 1;
-    (void)snprintf(home, sizeof home, "%s", secure_getenv(HOME_VARIABLE) ?: "");
-    (void)snprintf(path, sizeof path, "%s/" WHYIDLE_CONTROL_FILE, home);
-    int fd = *home ? REAL(open)(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW) : -1;
+    char path[PATH_MAX];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "%s/%s", home, name);
+    /* In another pid namespace the spare link leads anywhere, and to open a device has effects. */
+    if (REAL(syscall)(SYS_newfstatat, AT_FDCWD, path, &status, 0) != 0 ||
+        status.st_size != sizeof private_control)
+        return;
+    int fd = REAL(open)(path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return;
-    void *page = MAP_FAILED;
-    if (lseek(fd, 0, SEEK_END) == sizeof private_control)
-        page = REAL(mmap)(NULL, sizeof private_control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *page =
+        REAL(mmap)(NULL, sizeof private_control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     REAL(close)(fd);
-    if (page != MAP_FAILED)
-        window_control = page;
+    if (page == MAP_FAILED)
+        return;
+    window_control = page;
     window_control->loads++;
+}
+
+void window_init(void)
+{
+    static bool done;
+    if (done)
+        return;
+    done = true;
+    private_control.window = 1;
+    const char *home = secure_getenv(HOME_VARIABLE);
+    if (home)
+        map_control(home, WHYIDLE_CONTROL_FILE);
+    if (home && window_control == &private_control)
+        map_control(home, WHYIDLE_CONTROL_SPARE);
 }
 
 struct whyidle_roster *window_roster(void)

@@ -9,6 +9,7 @@
 /* The page that `record` shares, or a private one. Never NULL. */
 extern struct whyidle_control *window_control;
 
+/* Only the first call counts. */
 void window_init(void);
 
 /* NULL with no `record`. */

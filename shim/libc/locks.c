@@ -10,7 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/daemons.h"
 #include "core/fold.h"
+#include "core/loaded.h"
 #include "core/times.h"
 #include "core/wakes.h"
 #include "libc/call.h"
@@ -138,6 +140,17 @@ static void end_condition_wait(struct call *call, const pthread_cond_t *conditio
              wakes_key(condition), error);
 }
 
+SHIM_EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *limit)
+{
+    if (loaded_in_lttng(__builtin_return_address(0)))
+        return daemons_await_registration(semaphore, limit);
+    struct wake_key key = semaphore_key(semaphore);
+    struct call call = begin_wait(__func__, key);
+    int result = REAL(sem_timedwait)(semaphore, limit);
+    end_wait(&call, WHYIDLE_WAIT_SEMAPHORE, semaphore, key, result ? errno : 0);
+    return result;
+}
+
 #define CONDITION_HOOK(name, parameters, arguments)                                     \
     LIBC_HOOK(int, name, parameters, arguments, begin_condition_wait(#name, condition), \
               end_condition_wait(&call, condition, result))
@@ -205,7 +218,6 @@ SHIM_EXPORT int pthread_join(pthread_t thread, void **value)
 
 /* clang-format off */
 SEMAPHORE_HOOK(sem_wait, (sem_t *semaphore), (semaphore))
-SEMAPHORE_HOOK(sem_timedwait, (sem_t *semaphore, const struct timespec *limit), (semaphore, limit))
 SEMAPHORE_HOOK(sem_clockwait, (sem_t *semaphore, clockid_t clock, const struct timespec *limit),
                (semaphore, clock, limit))
 

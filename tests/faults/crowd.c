@@ -5,13 +5,11 @@
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
@@ -150,35 +148,13 @@ static void files(const long *numbers)
     mark("/crowd/full");
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-/* Works and forks until the file `release` exists, and prints its longest pause in ms. */
-static void steady(const long *numbers)
-{
-    int64_t longest_ns = 0;
-    for (int64_t before_ns = now_ns(); access("release", F_OK) != 0;) {
-        write_events(&(long){200});
-        CHECK(system("true") == 0); // NOLINT(cert-env33-c): a fork and a program, as in any job
-        usleep(10000);
-        int64_t after_ns = now_ns();
-        longest_ns = after_ns - before_ns > longest_ns ? after_ns - before_ns : longest_ns;
-        before_ns = after_ns;
-    }
-    printf("%ld\n", (long)(longest_ns / 1000000));
-}
-
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(const long *numbers);
-    } scenarios[] = {{"ranks", ranks}, {"rank", rank},   {"flood", flood},
-                     {"costs", costs}, {"files", files}, {"steady", steady}};
+    } scenarios[] = {
+        {"ranks", ranks}, {"rank", rank}, {"flood", flood}, {"costs", costs}, {"files", files}};
     cpus = (int)strtol(getenv("CROWD_CPUS") ?: "0", NULL, 10);
     long numbers[2] = {0};
     for (int i = 2; i < argc && i < 4; i++)

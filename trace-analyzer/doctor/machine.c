@@ -155,7 +155,13 @@ struct check machine_check_daemon(const char *scratch)
         return check_failed(g_strdup("ulimit -a   # shows this shell's limits"), "%s",
                             error->message);
     struct keeper *keeper = keeper_start(run, &(struct plan){0}, &error);
+    bool unrepairable = keeper && keeper_control(keeper) && keeper_control(keeper)->unrepairable;
     if (keeper && keeper_finish(keeper, &error))
-        return check_of(CHECK_OK, "a private one starts, and a probe's events reach the trace");
+        return unrepairable
+                   ? check_failed(g_strdup("make bundle   # the wheel brings its own LTTng"),
+                                  "it records, but whyidle does not know this LTTng's buffers, "
+                                  "and cannot repair one after a process is killed")
+                   : check_of(CHECK_OK,
+                              "a private one starts, and a probe's events reach the trace");
     return check_failed(mend_daemon(error->message), "%s", error->message);
 }

@@ -67,8 +67,11 @@ static void note_early_stop(struct quality *quality, const struct manifest *mani
     if (manifest->dead_writers)
         quality_warn(quality,
                      "A process died in the middle of an event (%" G_GINT64_FORMAT
-                     " in all), which costs that CPU up to 0.2 s of events.",
+                     " in all), which costs its buffer up to 0.2 s of events.",
                      manifest->dead_writers);
+    if (manifest->unrepairable)
+        quality_warn(quality, "whyidle does not know this LTTng's buffers, so a process that was "
+                              "killed may have held back other processes' events.");
     if (manifest->samplers_killed)
         quality_warn(quality, "The sampling of the host or the GPUs was killed, so the figures on "
                               "cores, memory and clocks cover only the time before.");

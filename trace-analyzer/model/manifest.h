@@ -24,6 +24,7 @@
     X(disk_filled)      /* 1 if the recording stopped for lack of room */         \
     X(out_of_tasks)     /* 1 if it stopped to leave the job all of its tasks */   \
     X(dead_writers)     /* how often a process died in the middle of an event */  \
+    X(unrepairable)     /* 1 if LTTng's buffers had a layout that is not known */ \
     X(samplers_killed)  /* so that the samples end early */                       \
     X(announcements)    /* the `process` events that the job emitted */           \
     X(absent_count)     /* of `absent`, which may not list them all */

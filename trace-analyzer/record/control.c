@@ -22,6 +22,38 @@ struct whyidle_control *control_open(const char *home)
     return page == MAP_FAILED ? NULL : page;
 }
 
+static char *path_in_memory(const char *home)
+{
+    g_autofree char *name = g_path_get_basename(home);
+    /* With a dot, which a job's `rm` of everything in /dev/shm passes over. */
+    return g_strconcat("/dev/shm/.", name, NULL);
+}
+
+/* The job writes here at every event, and a write to a mapped file can wait for its disk. */
+static bool create_in_memory(const char *home, const char *link, const struct whyidle_control *page)
+{
+    g_autofree char *path = path_in_memory(home);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    if (write(fd, page, sizeof *page) != sizeof *page || symlink(path, link) != 0) {
+        unlink(path);
+        close(fd);
+        return false;
+    }
+    /* It stays open for as long as this process lives. */
+    g_autofree char *open_file = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+    g_autofree char *spare = g_build_filename(home, WHYIDLE_CONTROL_SPARE, NULL);
+    G_GNUC_UNUSED int linked = symlink(open_file, spare);
+    return true;
+}
+
+void control_remove(const char *home)
+{
+    g_autofree char *path = path_in_memory(home);
+    unlink(path);
+}
+
 struct whyidle_control *control_create(const char *home, GError **error)
 {
     /* Written in full: a hole that a full disk cannot fill would give the job SIGBUS. */
@@ -29,7 +61,8 @@ struct whyidle_control *control_create(const char *home, GError **error)
     open_window.window = 1;
     roster_reset(&open_window.roster);
     g_autofree char *path = g_build_filename(home, WHYIDLE_CONTROL_FILE, NULL);
-    if (!g_file_set_contents_full(path, (const char *)&open_window, sizeof open_window,
+    if (!create_in_memory(home, path, &open_window) &&
+        !g_file_set_contents_full(path, (const char *)&open_window, sizeof open_window,
                                   G_FILE_SET_CONTENTS_NONE, 0600, error))
         return NULL;
     struct whyidle_control *control = control_open(home);

@@ -7,10 +7,11 @@
 
 #include "whyidle/control.h"
 
-/* In the daemon's home, with the window open. */
+/* With the window open. It lies in /dev/shm if it fits there, and else in the daemon's home. */
 struct whyidle_control *control_create(const char *home, GError **error);
 struct whyidle_control *control_open(const char *home);
 void control_close(struct whyidle_control *control);
+void control_remove(const char *home);
 
 typedef struct whyidle_control Control;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Control, control_close)

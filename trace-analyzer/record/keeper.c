@@ -88,6 +88,7 @@ static void trace_until_released(int socket, const char *home, const struct orde
     if (!daemon)
         return;
     control->tasks_are_bound = limits_bind_tasks();
+    control->unrepairable = buffers_are_unknown(daemon_buffers(daemon));
     g_autoptr(Schedule) schedule = schedule_new(held_run, order->plan, daemon, control);
     send_answer(socket, "", NULL);
     int messages;
@@ -114,6 +115,7 @@ static void keep(int socket, const void *argument)
         trace_until_released(socket, home, order, held_run, &failure);
     folder_take_ownership(held_trace);
     folder_remove(home);
+    control_remove(home);
     shared_memory_clean(created_shared_memory);
     send_answer(socket, "", failure);
 }
@@ -125,6 +127,7 @@ static void keeper_free(struct keeper *keeper, bool in_good_order)
     if (!in_good_order && keeper->home) {
         folder_take_ownership(keeper->trace_folder);
         folder_remove(keeper->home);
+        control_remove(keeper->home);
     }
     control_close(keeper->control);
     g_free(keeper->trace_folder);

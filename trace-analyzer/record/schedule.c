@@ -94,6 +94,7 @@ static void begin(struct schedule *schedule)
         schedule->manifest = g_new0(struct manifest, 1);
         schedule->manifest->started_ns = clock_ns(CLOCK_MONOTONIC);
     }
+    schedule->manifest->unrepairable = schedule->control->unrepairable;
     schedule->opens_ns = schedule->manifest->started_ns + schedule->plan->delay_ns;
 }
 

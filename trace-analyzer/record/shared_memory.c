@@ -42,7 +42,7 @@ void shared_memory_clean(bool created)
 {
     g_autoptr(GDir) listing = g_dir_open(SHARED_MEMORY, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (g_str_has_prefix(name, "lttng-ust-wait-"))
+        if (g_str_has_prefix(name, "lttng-ust-wait-") || g_str_has_prefix(name, ".whyidle-"))
             remove_if_unused(name);
     if (created)
         rmdir(SHARED_MEMORY);
