@@ -11,10 +11,11 @@
 /* A prime, so that tasks which are pinned at even strides, such as every 16th CPU, spread out. */
 #define MOST_BUFFERS 13U
 
-/* Programs, that is: a forked child costs the daemon nothing. */
-#define MAX_TRACED_PROCESSES 4000
-/* It keeps three for each, and refuses a process when three quarters of its limit are in use. */
-#define DESCRIPTORS_FOR_A_PROCESS 4
+/*
+ * The daemon keeps four for each program, and none for a forked child. It refuses a program when
+ * three quarters of its limit are in use, so this is for about 3,000.
+ */
+#define MOST_DAEMON_DESCRIPTORS 16200
 
 static unsigned possible_cpus(void)
 {
@@ -53,7 +54,7 @@ bool budget_make_room_for_daemons(GError **error)
     limit.rlim_max = MAX(limit.rlim_max, needed);
     /* No more: they start by closing every descriptor up to the limit, a billion in some
      * containers. */
-    limit.rlim_cur = MIN(limit.rlim_max, (rlim_t)DESCRIPTORS_FOR_A_PROCESS * MAX_TRACED_PROCESSES);
+    limit.rlim_cur = MIN(limit.rlim_max, MOST_DAEMON_DESCRIPTORS);
     if (setrlimit(RLIMIT_NOFILE, &limit) == 0)
         return true;
     return error_set(error, "LTTng needs %ju descriptors; raise `ulimit -Hn`", (uintmax_t)needed);
