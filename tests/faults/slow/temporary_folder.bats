@@ -13,7 +13,7 @@ CROWD=$BUILD_DIR/tests/faults/crowd
     # shellcheck disable=SC2016  # for the inner shell
     run -0 unshare --mount bash -c 'mount -o loop disk.img "$TMPDIR" || exit
         "$@" &
-        until [[ -s rounds ]]; do sleep 0.1; done
+        until [[ -s rounds ]]; do kill -0 $! || exit; sleep 0.1; done
         fsfreeze --freeze "$TMPDIR"
         wanted=$(($(wc -l <rounds) + 20))
         for ((tries = 0; tries < 200 && $(wc -l <rounds) < wanted; tries++)); do sleep 0.1; done
