@@ -2,6 +2,7 @@
 #ifndef SHIM_NEWER_LIBC_H
 #define SHIM_NEWER_LIBC_H
 
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
@@ -9,6 +10,14 @@
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
+#endif
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
+#ifndef SECCOMP_RET_USER_NOTIF
+#define SECCOMP_RET_USER_NOTIF 0x7fc00000U
 #endif
 
 #if __has_include(<linux/close_range.h>)
