@@ -49,9 +49,13 @@ os.execv("/bin/echo", ["echo", "two"])'
     need_root
     run -0 record_job run -- python3 -Ic 'import os
 os.setuid(54321)
+if os.fork() == 0:
+    os._exit(os.path.exists("/forked"))
+os.wait()
 assert os.system("/bin/echo one") == 0
 os.execv("/bin/echo", ["echo", "two"])'
     [[ $output == $'one\ntwo' ]]
+    (($(count_events run stat /forked) == 1))
     names_untraced /bin/sh "another user, to whom"
     names_untraced /bin/echo "another user, to whom"
 }
