@@ -9,6 +9,7 @@ setup() {
     copy_product tools
     mkdir home
     cc -x c -o job - -llttng-ust <<'C'
+#include <fcntl.h>
 #include <lttng/tracef.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@ int main(void)
     pid_t child = fork();
     for (int i = 0; i < 50; i++)
         lttng_ust_tracef("own %d", i);
-    access("/seen/by/whyidle", F_OK);
+    open("/seen/by/whyidle", O_RDONLY);
     return child > 0 && wait(NULL) != child;
 }
 C
@@ -47,7 +48,7 @@ on_own_machine() {
 
 both_traces_are_whole() {
     (($(babeltrace2 own | grep -c 'lttng_ust_tracef:event') == 100))
-    (($(count_events run stat /seen/by/whyidle) == 2))
+    (($(count_events run open /seen/by/whyidle) == 2))
 }
 
 @test "the user's running session gets every event, and so does the recording" {

@@ -23,7 +23,7 @@ CROWD=$BUILD_DIR/tests/faults/crowd
         wait $! && ((done_while_frozen >= wanted))' - \
         "$WHYIDLE" record --no-report -o run -- \
         sh -c 'until [ -e release ]; do "$0" flood 2 100; echo >>rounds; done' "$CROWD" 3>&-
-    (($(count_events run stat /crowd/flood) == 200 * $(wc -l <rounds)))
+    (($(count_events run stat 'fd = -1, .*/crowd/flood') == 200 * $(wc -l <rounds)))
 }
 
 @test "a window stays closed for programs that start after the job has emptied /dev/shm" {
@@ -32,12 +32,12 @@ CROWD=$BUILD_DIR/tests/faults/crowd
     unshare --mount sh -c 'mount -t tmpfs none /dev/shm && exec "$@"' - \
         "$WHYIDLE" record --no-report -o run --delay 1h -- \
         sh -c 'find /dev/shm -mindepth 1 -delete; "$0" flood 1 10' "$CROWD"
-    (($(count_events run stat /crowd/flood) == 0))
+    (($(count_events run stat 'fd = -1, .*/crowd/flood') == 0))
 }
 
 @test "with /dev/shm full, the job is still traced" {
     need_mount_namespace
     unshare --mount sh -c 'mount -t tmpfs -o size=64k none /dev/shm && exec "$@"' - \
         "$WHYIDLE" record --no-report -o run -- "$CROWD" flood 1 10
-    (($(count_events run stat /crowd/flood) == 10))
+    (($(count_events run stat 'fd = -1, .*/crowd/flood') == 10))
 }
