@@ -21,38 +21,9 @@ load children
     [[ $output == ran ]]
 }
 
-@test "a program with a glibc of its own that can load the shim is traced" {
-    local loader
-    loader=$(ldd /bin/sh | awk '$1 ~ /^\// { print $1 }')
-    cp "$loader" .
-    cc -x c - -o program -Wl,-I"$PWD/${loader##*/}" <<<'int main(void) { return 0; }'
-    run -0 record_job run -- python3 -Ic 'import os, signal
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-os.execv("./program", ["program"])'
-    [[ -z $output ]]
-    (($(count_events run process '/program"') == 1))
-}
-
 @test "a launch script that overwrites LD_PRELOAD is still traced, and keeps its own library" {
     run -0 record_job run --simulate -- bash -c 'export LD_PRELOAD=libjemalloc.so.2
-        grep -q jemalloc /proc/self/maps && "$@"' - "${TRAINER[@]}" steps=8
+        grep -q jemalloc /proc/self/maps && grep -q simgpu/libcudart /proc/self/maps && "$@"' - "${TRAINER[@]}" steps=8
     [[ -z $output ]]
     reports run "$KNOWS_THE_CAUSE"' and gpu.kernels == 88'
-}
-
-@test "so are the children of system, popen and posix_spawn" {
-    run -0 record_job run -- python3 -Ic 'import ctypes, os
-libc = ctypes.CDLL(None)
-libc.popen.restype = ctypes.c_void_p
-for start in (os.system, lambda text: libc.pclose(ctypes.c_void_p(libc.popen(text, b"r"))),
-              lambda text: os.waitpid(os.posix_spawnp("sh", ["sh", "-c", text], os.environ), 0)):
-    os.environ["LD_PRELOAD"] = "libjemalloc.so.2"
-    start(b"cat /dev/null")'
-    [[ -z $output ]]
-    (($(count_events run process 'origin = [(] "exec".*/cat"') == 3))
-}
-
-@test "programs that start after the job has emptied TMPDIR are named truly" {
-    run -0 record_job run -- sh -c 'rm -rf "$LTTNG_HOME"; cat /dev/null'
-    names_untraced cat "temporary folder was deleted"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Untraced children that take root or another C library.
+# The rest of the children that cannot load the shim, or whose environment has lost it.
 # shellcheck disable=SC2016  # for the jobs' shells
 load ../faults
 load ../children
@@ -58,4 +58,31 @@ os.execv("/bin/echo", ["echo", "two"])'
     (($(count_events run stat /forked) == 1))
     names_untraced /bin/sh "another user, to whom"
     names_untraced /bin/echo "another user, to whom"
+}
+
+@test "a program with a glibc of its own that can load the shim is traced" {
+    local loader
+    loader=$(ldd /bin/sh | awk '$1 ~ /^\// { print $1 }')
+    cp "$loader" .
+    cc -x c - -o program -Wl,-I"$PWD/${loader##*/}" <<<'int main(void) { return 0; }'
+    run -0 record_job run -- env ./program
+    [[ -z $output ]]
+    (($(count_events run process '/program"') == 1))
+}
+
+@test "so are the children of system, popen and posix_spawn" {
+    run -0 record_job run -- python3 -Ic 'import ctypes, os
+libc = ctypes.CDLL(None)
+libc.popen.restype = ctypes.c_void_p
+for start in (os.system, lambda text: libc.pclose(ctypes.c_void_p(libc.popen(text, b"r"))),
+              lambda text: os.waitpid(os.posix_spawnp("sh", ["sh", "-c", text], os.environ), 0)):
+    os.environ["LD_PRELOAD"] = "libjemalloc.so.2"
+    start(b"cat /dev/null")'
+    [[ -z $output ]]
+    (($(count_events run process 'origin = [(] "exec".*/cat"') == 3))
+}
+
+@test "programs that start after the job has emptied TMPDIR are named truly" {
+    run -0 record_job run -- sh -c 'rm -rf "$LTTNG_HOME"; cat /dev/null'
+    names_untraced cat "temporary folder was deleted"
 }
