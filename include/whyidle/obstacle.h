@@ -26,7 +26,7 @@ static inline const char *whyidle_obstacle_text(enum whyidle_obstacle obstacle)
     case WHYIDLE_OBSTACLE_ENVIRONMENT:
         return "LD_PRELOAD or LTTNG_HOME was taken out of its environment";
     case WHYIDLE_OBSTACLE_STATIC:
-        return "it is static";
+        return "it is static; what it starts is traced, unless that runs as another user";
     case WHYIDLE_OBSTACLE_SET_UID:
         return "it is set-uid or set-gid";
     case WHYIDLE_OBSTACLE_ARCHITECTURE:

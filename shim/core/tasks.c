@@ -40,15 +40,14 @@ static int end_at_once(void *unused)
     return 0;
 }
 
-/* With no exit signal, the job cannot notice this child. */
+/* With no exit signal, the job cannot notice this child. Valgrind allows no other flags. */
 static bool has_room(void)
 {
     _Alignas(16) char stack[PROBE_STACK_BYTES];
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    pid_t pid =
-        clone(end_at_once, stack + sizeof stack, CLONE_VM | CLONE_VFORK | CLONE_FILES, NULL);
+    pid_t pid = clone(end_at_once, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
     bool refused = pid < 0 && errno == EAGAIN;
     if (pid > 0)
         TEMP_FAILURE_RETRY(REAL(syscall)(SYS_wait4, pid, NULL, __WALL, NULL));
