@@ -12,11 +12,6 @@
 #include "libc/preload.h"
 #include "python/peek.h"
 
-/* Not in older headers. */
-#ifndef SECCOMP_RET_USER_NOTIF
-#define SECCOMP_RET_USER_NOTIF 0x7fc00000U
-#endif
-
 #if defined(__x86_64__)
 #define ARCHITECTURE AUDIT_ARCH_X86_64
 #else
