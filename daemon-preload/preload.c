@@ -3,12 +3,15 @@
  * 2.13 has no setting for: fewer buffers than CPUs, buffers in plain memory, and no error counters.
  */
 #include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -22,6 +25,16 @@ struct ust_object;
 int lttng_ust_ctl_release_object(int socket, struct ust_object *object) __attribute__((weak));
 int lttng_ust_ctl_send_counter_cpu_data_to_ust(int socket, struct ust_object *counter,
                                                struct ust_object *part);
+
+/*
+ * A consumer that has lost its daemon stays until nobody holds its buffers' pipes. The job's forked
+ * children do hold them, and stop tracing only once it has gone.
+ */
+__attribute__((constructor)) static void end_consumer_with_daemon(void)
+{
+    if (strcmp(program_invocation_short_name, "lttng-consumerd") == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
 
 /* 0 for any caller but LTTng-UST: liburcu and libnuma must see the real machine. */
 static long cpus_for(const void *caller)

@@ -76,7 +76,7 @@ char *folder_claim_run(const char *wanted, GError **error)
 
 char *folder_new_temporary(GError **error)
 {
-    /* The buffers live here, and /dev/shm is where data loaders keep their batches. */
+    /* Jobs empty /dev/shm of the batches that their loaders left there. */
     const char *chosen = g_getenv("TMPDIR");
     if (chosen && g_str_has_prefix(chosen, "/dev/shm"))
         chosen = NULL;

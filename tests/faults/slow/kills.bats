@@ -66,3 +66,30 @@ load ../killing
     kill -CONT "$daemon"
     recorder_ends_with 7
 }
+
+# The shim asks for a thread's usage about every millisecond in which it traces that thread.
+is_traced() {
+    timeout 0.5 strace -p "$1" -e trace=getrusage -o calls 2>/dev/null || true
+    grep -q getrusage calls
+}
+
+is_untraced() {
+    ! is_traced "$1"
+}
+
+@test "a forked worker stops tracing when the daemon is killed" {
+    need_root
+    start_recording --no-report -- python3 -Ic 'import os, time
+if os.fork():
+    os.wait()
+else:
+    print(os.getpid(), file=open("worker.pid", "w"), flush=True)
+    while not os.path.exists("release"):
+        time.sleep(0.01)'
+    wait_until test -s worker.pid
+    wait_until is_traced "$(<worker.pid)"
+    kill -KILL "$(daemon_pid)"
+    wait_until is_untraced "$(<worker.pid)"
+    touch release
+    recorder_ends_with 0
+}
