@@ -31,7 +31,7 @@ load killing
     wait_until has_steps run 8
     kill -INT -- "-$RECORDER"
     recorder_ends_with 130
-    [[ $(head -n 1 stderr) == "The GPU waited"* ]]
+    [[ $(grep -vm 1 "^whyidle: the job is over" stderr) == "The GPU waited"* ]]
     reports run "$KNOWS_THE_CAUSE"' and .quality.complete and (warns("blocked|hung") | not)'
 }
 
