@@ -67,3 +67,10 @@ reports() {
     is "$(events copy 'map(.between_devices) | .[:2]')" '[0,1]'
     reports '$gpu.verdict == "communication.transfer"'
 }
+
+@test "a sync that spins is counted as that, and one that sleeps is not" {
+    WHYIDLE_SIM_SPIN=1 WHYIDLE_SIM_DEVICES=2 scenario peer_copies
+    reports '$gpu.steady.counts.spin_ns > 0'
+    WHYIDLE_SIM_SPIN=0 scenario overlap
+    reports '$gpu.steady.counts.spin_ns // 0 < $gpu.span_ns / 100'
+}

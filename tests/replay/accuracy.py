@@ -38,11 +38,11 @@ def json_of(*command):
 
 def replay(name, folder):
     whyidle, run, plan = BUILD / "bin/whyidle", folder / name, folder / f"{name}.plan"
-    if not plan.exists():
-        write_plan(RECORDINGS / f"{name}.json.gz", plan)
     if not run.exists():
+        gap_us = write_plan(RECORDINGS / f"{name}.json.gz", plan) / 1000
         record = [whyidle, "record", "--simulate", "--no-report", "-o", run, "--"]
-        subprocess.run([*record, BUILD / "tests/replay", plan], check=True, timeout=120)
+        job = ["env", f"WHYIDLE_SIM_GAP_US={gap_us:.3f}", BUILD / "tests/replay", plan]
+        subprocess.run([*record, *job], check=True, timeout=120)
     (truth,) = json_of(ROOT / "tests/simgpu/truth.py", run / "simgpu")
     (found,) = json_of(whyidle, "report", run, "--format", "json")["devices"]
     return idle_shares(name, found, truth)

@@ -8,6 +8,7 @@ import bisect
 import gzip
 import json
 import math
+import statistics
 import struct
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,6 +17,7 @@ DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "Kernel", "Memcpy", "Memset"}
 API = {"cuda_runtime", "cuda_driver", "Runtime"}
 HELD_UP_NS = 30_000
 RELEASED_WITHIN_NS = 30_000
+LONGEST_GAP_NS = 6_000
 
 
 @dataclass
@@ -79,7 +81,20 @@ def action_of(item, functions):
     return "o" if "Memcpy" in name else "m", size
 
 
+def mean_gap_ns(work):
+    """Between kernels of one stream that were both queued."""
+    kernels = [item for item in work if item.event["cat"].lower() == "kernel"]
+    kernels.sort(key=lambda item: (item.stream, item.begin_ns))
+    gaps = [
+        later.begin_ns - earlier.end_ns
+        for earlier, later in zip(kernels, kernels[1:])
+        if earlier.stream == later.stream and later.called_ns + HELD_UP_NS < earlier.end_ns
+    ]
+    return statistics.mean(gap for gap in gaps if 0 <= gap < LONGEST_GAP_NS)
+
+
 def write_plan(recording, plan):
+    """Returns the recorded card's gap between kernels, in nanoseconds."""
     work, syncs = load(recording)
     infer_waits(work)
     work.sort(key=lambda item: (item.call_ns, item.begin_ns))
@@ -98,6 +113,7 @@ def write_plan(recording, plan):
             rows.append((at_ns, work[before - 1].stream, "s" if "Stream" in sync["name"] else "S"))
     rows.sort(key=lambda row: row[0])
     write_rows([(at_ns - call_times[0], *rest) for at_ns, *rest in rows], plan)
+    return mean_gap_ns(work)
 
 
 def write_rows(rows, plan):
