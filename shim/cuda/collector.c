@@ -139,6 +139,8 @@ static void read_markers(struct context *context)
             pool->newest_waiting = next ? pool->newest_waiting : kept;
             count_waiting(pool, stream, polled, -1);
             pool->outstanding--;
+            if (stream)
+                stream->outstanding--;
             left--;
         } else {
             kept = marker;

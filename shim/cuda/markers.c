@@ -220,6 +220,8 @@ void marker_submit(struct context *context, struct marker *marker)
     struct marker_pool *pool = &context->pool;
     bool polled = marker->polled;
     pool->outstanding++;
+    if (marker->stream)
+        marker->stream->outstanding++;
     struct marker *newest = pool->submitted;
     do
         marker->next = newest;

@@ -19,6 +19,9 @@ enum {
     SAMPLE_KNOWN_ONE_IN = 512,
     SAMPLE_UNEVEN_ONE_IN = 32,
     HOLDS_PER_SHAPE = 4,
+    POLLS_PER_SHAPE = 24,
+    POLL_ONE_IN = 4,
+    ASK_ONE_IN = 16,
     MAX_UNMARKED = 128,
     LONG_STRETCH = 32,
     DOUBLE_FIRST = 4,
@@ -180,6 +183,35 @@ static bool wants_blocker(const struct operation *operation, int64_t now_ns)
            keeps_up(operation->stream, now_ns) && blocker_take_turn(now_ns);
 }
 
+/* Whether the work of all streams that share a queue is about done, so that nothing can be held up.
+ */
+static bool queues_are_quiet(const struct context *context, int64_t now_ns)
+{
+    for (struct stream *stream = stream_first(); stream; stream = stream->next)
+        if (stream->id && stream->context == context && queue_is_shared(stream) &&
+            (HINT(stream->free_ns) - now_ns >= BRIEF_NS || !markers_caught_up(context, stream)))
+            return false;
+    return true;
+}
+
+/* In a shared queue, a brief operation is timed where that is harmless, and else polled now and
+ * then. */
+static void choose_brief_bracket(struct operation *operation, int64_t now_ns)
+{
+    struct shape *shape = operation->shape;
+    unsigned polls = HINT(shape->polls);
+    uint32_t dice = roll();
+    bool worth_asking = polls < POLLS_PER_SHAPE || operation->blocks || dice % ASK_ONE_IN == 0;
+    operation->polled = !worth_asking || !keeps_up(operation->stream, now_ns) ||
+                        !queues_are_quiet(operation->context, now_ns);
+    if (!operation->polled)
+        return;
+    operation->blocks = false;
+    operation->bracketed =
+        dice % (polls < POLLS_PER_SHAPE ? POLL_ONE_IN : SAMPLE_KNOWN_ONE_IN) == 1;
+    HINT_SET(shape->polls, polls + operation->bracketed);
+}
+
 static void choose_bracket(struct operation *operation, int64_t estimate_ns, int64_t now_ns)
 {
     struct shape *shape = operation->shape;
@@ -188,15 +220,10 @@ static void choose_bracket(struct operation *operation, int64_t estimate_ns, int
         operation->always || !shape || shape->family->collective || estimate_ns >= MAX_UNMARKED_NS;
     if (operation->bracketed || defers_to_job(shape, stream))
         return;
-    bool blocks = wants_blocker(operation, now_ns);
-    operation->bracketed = blocks || wants_sample(shape);
-    /* In a shared queue, a brief operation is timed only where all before it is about done. */
-    if (operation->bracketed && operation->polled && is_brief(shape)) {
-        operation->bracketed =
-            keeps_up(stream, now_ns) && markers_caught_up(operation->context, stream);
-        operation->polled = !operation->bracketed;
-    }
-    operation->blocks = blocks && operation->bracketed;
+    operation->blocks = wants_blocker(operation, now_ns);
+    operation->bracketed = operation->blocks || wants_sample(shape);
+    if (operation->bracketed && operation->polled && is_brief(shape))
+        choose_brief_bracket(operation, now_ns);
 }
 
 static int opening_markers(const struct operation *operation, int64_t now_ns)
@@ -275,12 +302,12 @@ static void count_unmarked(struct stream *stream, struct shape *shape, int64_t e
     last_stream_id = stream->id;
 }
 
-/* A polled bracket around a new shape may only show that it is brief. */
+/* A polled bracket says little of a shape that may be brief. */
 static void count_bracket(struct shape *shape, bool polled)
 {
     if (!shape || HINT(shape->brackets) >= KNOWN_AFTER_BRACKETS)
         return;
-    if (!polled || HINT(shape->estimate_ns))
+    if (!polled || (HINT(shape->estimate_ns) && !is_brief(shape)))
         HINT_SET(shape->brackets, HINT(shape->brackets) + 1);
     HINT_SET(shape->seen, true);
     HINT_SET(shape->family->bracketed, true);

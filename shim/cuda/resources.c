@@ -1,5 +1,6 @@
 #include "cuda/resources.h"
 
+#include "cuda/blocker.h"
 #include "cuda/capture.h"
 #include "cuda/driver.h"
 #include "cuda/functions.h"
@@ -124,6 +125,8 @@ static void finish_instantiate(struct call *call, CUresult result)
 
 void resource_instantiate(struct call *call, const CUgraphExec *made, CUgraph graph)
 {
+    /* It may hold a host function. */
+    blocker_forbid();
     resource_call(call, WHYIDLE_DRIVER_GRAPH_INSTANTIATE, 0);
     call->resource.graph_out = made;
     call->resource.graph = graph;

@@ -39,6 +39,7 @@ void shape_tell(struct shape *shape)
                   .nodes = family->nodes);
     /* The analyzer must learn its duration from this window alone. */
     HINT_SET(shape->brackets, 0);
+    HINT_SET(shape->polls, 0);
     HINT_SET(shape->holds, 0);
     HINT_SET(shape->seen, false);
     if (is_first)

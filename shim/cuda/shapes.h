@@ -19,7 +19,7 @@ struct shape {
     uint32_t threads;
     bool is_kernel, dependent;
     atomic_bool seen;
-    atomic_uint brackets, holds, deferrals; /* counted only while few */
+    atomic_uint brackets, polls, holds, deferrals; /* counted only while few */
 
     /* From the collector. */
     _Atomic int64_t estimate_ns; /* 0 until it is known */

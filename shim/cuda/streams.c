@@ -113,16 +113,19 @@ static struct stream *claim(uint64_t key)
     struct stream *stream = map_get(&streams, key);
     if (stream)
         return stream;
-    if (!spare && (spare = calloc(1, sizeof *spare))) {
-        spare->next = first;
-        first = spare;
+    struct stream **link = &spare;
+    while (*link && (*link)->outstanding)
+        link = &(*link)->next_spare;
+    if (!*link && (*link = calloc(1, sizeof **link))) {
+        (*link)->next = first;
+        first = *link;
     }
-    if (!spare || !map_set(&streams, key, spare)) {
+    if (!*link || !map_set(&streams, key, *link)) {
         unseen_request("a stream", "is one too many to follow");
         return NULL;
     }
-    stream = spare;
-    spare = stream->next_spare;
+    stream = *link;
+    *link = stream->next_spare;
     stream->key = key;
     stream->noted = false;
     return stream;

@@ -33,6 +33,9 @@ struct stream {
     atomic_uint in_jobs_timing; /* so many more operations may lie between the job's timed events */
     _Atomic(CUevent) last_polled; /* of the last polled marker, until the job finds it complete */
 
+    atomic_uint
+        outstanding; /* markers that are yet to be read, which keep it from being recycled */
+
     /* The collector's own. */
     uint64_t stalled_in_pass;
     unsigned waiting;     /* markers that it has yet to read */

@@ -92,13 +92,18 @@ void work_configured_kernel(struct call *call, CUfunction function, const CUlaun
 
 void work_other(struct call *call, enum whyidle_work_kind kind, void *handle, CUstream stream)
 {
-    if (kind == WHYIDLE_WORK_HOST_FUNCTION)
-        blocker_forbid();
     if (!work_select_stream(call, stream))
         return;
     call->work.operation.shape = shape_of_launch(kind, handle, &(struct geometry){0});
     call->work.operation.always = true;
     work_open(call, finish_launch);
+}
+
+void work_host_function(struct call *call, void *function, CUstream stream)
+{
+    blocker_forbid();
+    if (call->traced)
+        work_other(call, WHYIDLE_WORK_HOST_FUNCTION, function, stream);
 }
 
 void work_memory_operations(struct call *call, const CUstreamBatchMemOpParams *list, unsigned count,

@@ -11,6 +11,7 @@ void work_configured_kernel(struct call *call, CUfunction function, const CUlaun
 /* Graphs, host functions and value waits. */
 void work_other(struct call *call, enum whyidle_work_kind kind, void *handle, CUstream stream);
 
+void work_host_function(struct call *call, void *function, CUstream stream);
 void work_memory_operations(struct call *call, const CUstreamBatchMemOpParams *list, unsigned count,
                             CUstream stream);
 void work_memset(struct call *call, size_t bytes, CUstream stream);

@@ -63,7 +63,9 @@ score_of() {
     scenario launch_bound
     held=$(events marker '.[1:] | map(.after_wait) | add')
     ((held >= 1 && held <= 4))
-    scenario with_host_function
+    # The host function comes before the recording does.
+    rm -r "$RUN"
+    record_job "$RUN" --simulate --delay 0.3s -- "$PROGRAMS/job" with_host_function
     is "$(events marker '.[1:] | map(.after_wait) | add')" 0
 }
 

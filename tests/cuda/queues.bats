@@ -50,6 +50,17 @@ reports() {
     CUDA_DEVICE_MAX_CONNECTIONS=1 scenario crossed
 }
 
+@test "a short kernel gets no timed marker while another stream of its queue is busy" {
+    CUDA_DEVICE_MAX_CONNECTIONS=1 scenario short_beside_long
+    is "$(events marker_time length)" 0
+    (($(events marker_polled length) > 4))
+}
+
+@test "a new stream's markers do not wait behind those of a destroyed one" {
+    CUDA_DEVICE_MAX_CONNECTIONS=1 scenario stream_after_stream
+    is "$(events marker 'map(select(.stream == 3).polled) | unique')" '[true]'
+}
+
 @test "a user's kernel family holds in the shim, and stays with the run" {
     export COLLECTIVE=timed_kernel_ring_exchange
     WHYIDLE_KERNEL_FAMILIES='communication=ring_*change' scenario overlap

@@ -155,3 +155,10 @@ fell_back() {
     cc "${flags[@]}" -I"$PROJECT_ROOT/shim" -I"$PROJECT_ROOT/samples/simgpu" -fsyntax-only \
         "$BATS_TEST_DIRNAME/layout.c"
 }
+
+@test "record says that the job's own profiler will see no GPU work, and only then" {
+    WHYIDLE_DEVICE_TIMES=cupti run "$WHYIDLE" record --simulate -o "$RUN" -- true
+    [[ $output == *"a profiler that the job starts itself will see no GPU work"* ]]
+    WHYIDLE_DEVICE_TIMES=cupti run "$WHYIDLE" record --simulate --device-times markers -o "$RUN-2" -- true
+    [[ $status == 0 && $output != *profiler* ]]
+}

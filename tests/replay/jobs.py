@@ -67,6 +67,8 @@ class Job:
         self.steps = max(6, round(JOB_NS / (self.layers * layer_ns + self.pause_ns)))
         self.batch = round(between(dice, 1e4, 2e7)), dice.random() < 0.6
         self.syncs = dice.random() < 0.7
+        # Some change pace part of the way through, as when sequences grow or the card throttles.
+        self.change = dice.random(), between(dice, 0.5, 2) if dice.random() < 0.25 else 1
 
     def shape(self, function, longest_ns):
         action = "K" if self.dependent and self.dice.random() < 0.5 else "k"
@@ -76,13 +78,14 @@ class Job:
         variables = {f"WHYIDLE_SIM_{name}": f"{value:.3f}" for name, value in self.card.items()}
         return {**variables, "CUDA_DEVICE_MAX_CONNECTIONS": str(self.queues)}
 
-    def step(self):
+    def step(self, number):
+        pace = self.change[1] if number > self.change[0] * self.steps else 1
         yield MAIN, "p", self.pause_ns
         yield MAIN, "u", *self.batch
         for _ in range(self.layers):
             for *kernel, ns in self.layer:
                 yield MAIN, "p", round(self.host_ns * self.dice.uniform(0.5, 1.5))
-                yield MAIN, *kernel, round(ns * self.dice.uniform(0.97, 1.03))
+                yield MAIN, *kernel, round(ns * pace * self.dice.uniform(0.97, 1.03))
             if self.communicates:
                 yield from collective(self.collective_ns)
         if self.communicates:
@@ -92,4 +95,4 @@ class Job:
             yield MAIN, "s"
 
     def rows(self):
-        return [(0, *row) for _ in range(self.steps) for row in self.step()]
+        return [(0, *row) for number in range(self.steps) for row in self.step(number)]

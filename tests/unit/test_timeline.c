@@ -116,6 +116,41 @@ static void the_overlap_of_dependent_launches_is_measured(void **state)
     assert_busy_within(&gpu, 2);
 }
 
+static void a_kernel_that_grows_longer_is_no_slow_launch(void **state)
+{
+    g_autoptr(Scene) scene = scene_new();
+    struct gpu gpu = {scene};
+    for (int i = 0; i < 20000; i++) {
+        gpu.now_us += 100;
+        if (i % 64 == 0 && i < 256) {
+            gpu.free_us = gpu.now_us + 80;
+            mark(&gpu, true);
+        }
+        (i % 32 ? launch : bracket)(&gpu, 1, i < 10000 ? 10 : 35);
+    }
+    assert_busy_within(&gpu, 3);
+}
+
+/* The early samples are many and the later ones few, as the shim takes them. */
+static void a_change_of_pace_counts_from_when_it_happens(void **state)
+{
+    for (int change = 2000; change <= 18000; change += 16000) {
+        g_autoptr(Scene) scene = scene_new();
+        struct gpu gpu = {scene, .overlap_us = 1};
+        for (int i = 0; i < 20000; i++) {
+            gpu.now_us += 150;
+            bool sampled = i < 16 || i % (i < 18000 ? 1500 : 100) == 0;
+            (sampled ? bracket : launch)(&gpu, 1, i < change ? 100 : 40);
+            if (i % 500 == 250) {
+                (i < 2000 ? bracket : launch)(&gpu, 2, 20);
+                launch(&gpu, 2, 20);
+                mark(&gpu, false);
+            }
+        }
+        assert_busy_within(&gpu, 3);
+    }
+}
+
 static void one_shape_may_take_longer_in_one_place(void **state)
 {
     g_autoptr(Scene) scene = scene_new();
@@ -204,6 +239,8 @@ int main(void)
         cmocka_unit_test(learned_durations_reveal_the_gaps_between_markers),
         cmocka_unit_test(held_brackets_tell_a_slow_launch_from_a_long_kernel),
         cmocka_unit_test(the_overlap_of_dependent_launches_is_measured),
+        cmocka_unit_test(a_kernel_that_grows_longer_is_no_slow_launch),
+        cmocka_unit_test(a_change_of_pace_counts_from_when_it_happens),
         cmocka_unit_test(one_shape_may_take_longer_in_one_place),
         cmocka_unit_test(a_duration_that_was_only_fitted_counts_as_uncertain),
         cmocka_unit_test(a_backed_up_stream_is_scaled_to_its_marker),

@@ -423,7 +423,8 @@ struct device_result *accountant_finish(struct accountant *accountant)
     result->pid = device->process->pid;
     result->name = g_strdup(device->name);
     result->span = accountant->span.time;
-    result->idle_doubt_ns = MIN(result->idle_doubt_ns, interval_length_ns(result->span));
+    int64_t idle_ns = interval_length_ns(result->span) - result->busy_ns;
+    result->idle_doubt_ns = MIN(result->idle_doubt_ns, MAX(idle_ns, result->busy_ns));
     result->counters = accountant->span.counters;
     result->measured = timeline_is_measured(accountant->timeline);
     result->steps_from = accountant->finder.from;

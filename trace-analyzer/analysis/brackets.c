@@ -20,7 +20,7 @@ static void learn_from(int64_t opened_ns, const struct op *op, const struct op *
     if (sample.kind == SAMPLE_QUEUED ||
         (!interrupted && closer->call.end_ns - op->call.end_ns <
                              2 * LONGEST_LATENCY_NS + (sample.kind == SAMPLE_IDLE ? length_ns : 0)))
-        durations_add(durations, op, sample);
+        durations_foresee(durations, op, sample);
 }
 
 void brackets_learn(const GPtrArray *ops, int64_t opened_ns, const struct latencies *latencies,

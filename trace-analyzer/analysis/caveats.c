@@ -1,5 +1,6 @@
 #include "analysis/caveats.h"
 
+#define ROUGH_PERCENT 15
 #define FEW_STEPS 5
 #define DEAR_TRACER_PERCENT 3
 
@@ -32,6 +33,10 @@ static void add_for_device(struct quality *quality, const struct device_result *
         quality_not_observed(quality, "kernels, copies and collectives inside CUDA graphs");
     if (device->died_early && !chosen_step)
         return;
+    if (device->measured &&
+        device->idle_doubt_ns > interval_length_ns(device->span) / 100 * ROUGH_PERCENT)
+        quality_warn(quality, "The idle time is only rough for this job, and so is all that "
+                              "follows from it. Record with --device-times cupti for exact times.");
     if (device->steps->len == 0 && chosen_step)
         quality_warn(quality,
                      "Nothing named '%s' marks a step, so the figures are for the whole run.",

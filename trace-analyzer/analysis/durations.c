@@ -1,69 +1,61 @@
 #include "analysis/durations.h"
 
-#include <math.h>
-
 #include "base/series.h"
 
-#define KEPT_QUEUED 16
-#define KEPT_OTHERS 24
-#define KEPT_SAMPLES (KEPT_QUEUED + KEPT_OTHERS)
 #define MAX_SHAPES 100000
-#define ANY_LEAD (-1)
-
-#define MIN_DURATION_NS 500
-#define TICK_DOUBT_NS 300 /* device clocks tick every 512 ns or 1 us */
-#define POLL_DOUBT_NS MICROSECONDS(5)
-#define SHORT_KERNEL_NS MICROSECONDS(4)
 
 /* Longer kernels vary by more than the few microseconds that calibration looks for. */
 #define CALIBRATION_LIMIT_NS MICROSECONDS(300)
-#define CALIBRATION_SAMPLES 3
+#define PAIRED_WITHIN 8 /* samples */
+#define KEPT_LATENCIES 256
 
-/* For a run that does not show its own. Recordings of real cards have 3 to 13 us. */
-#define LATENCY_DOUBT_NS MICROSECONDS(10)
-
-struct kept_sample {
-    float free_ns, end_ns;
+struct dated_sample {
+    int64_t at_ns;
+    struct duration_sample sample;
     uint16_t lead;
-    uint8_t kind;
-    bool used;
+    bool paired;
 };
 
-/* Queued samples have a ring of their own, since they can be rare. */
-struct samples {
-    struct kept_sample kept[KEPT_SAMPLES];
-    guint queued, others;
+struct shape {
+    struct sample_set set;
+    GArray *ahead; /* dated samples that are not in the set yet, from `next` on; or NULL */
+    guint next;
+    struct sample_set *start; /* the set as it was calibrated, if more samples lay ahead */
+    int64_t foreseen_ns;      /* an unplaced op's sample is offered again with the next window */
     struct estimate estimate; /* 0 when it has to be worked out again */
-    bool uneven, measured, is_kernel;
+    int64_t valid_until_ns;
     GHashTable *by_lead; /* estimates of an uneven shape, or NULL */
 };
 
 struct durations {
     GHashTable *by_shape, *by_function;
     struct latencies *latencies;
-    double ready_ns; /* when work can take an idle stream, on the samples' scale */
-    bool ready_measured;
+    struct latency_evidence evidence;
 };
 
 static void forget_estimate(void *key, void *value, void *data)
 {
-    struct samples *samples = value;
-    samples->estimate.ns = 0;
-    g_clear_pointer(&samples->by_lead, g_hash_table_unref);
+    struct shape *shape = value;
+    shape->estimate.ns = 0;
+    g_clear_pointer(&shape->by_lead, g_hash_table_unref);
 }
 
-static void samples_free(void *samples)
+static void shape_free(void *data)
 {
-    forget_estimate(NULL, samples, NULL);
-    g_free(samples);
+    struct shape *shape = data;
+    forget_estimate(NULL, shape, NULL);
+    g_clear_pointer(&shape->ahead, g_array_unref);
+    g_free(shape->start);
+    g_free(shape);
 }
 
 struct durations *durations_new(struct latencies *latencies)
 {
-    struct durations *durations = g_new0(struct durations, 1);
-    durations->by_shape = g_hash_table_new_full(NULL, NULL, NULL, samples_free);
-    durations->by_function = g_hash_table_new_full(NULL, NULL, NULL, samples_free);
-    durations->latencies = latencies;
+    struct durations *durations = g_new(struct durations, 1);
+    *durations = (struct durations){g_hash_table_new_full(NULL, NULL, NULL, shape_free),
+                                    g_hash_table_new_full(NULL, NULL, NULL, shape_free),
+                                    latencies,
+                                    {numbers_new(), numbers_new(), TIME_MAX}};
     return durations;
 }
 
@@ -71,257 +63,197 @@ void durations_free(struct durations *durations)
 {
     g_hash_table_unref(durations->by_shape);
     g_hash_table_unref(durations->by_function);
+    g_array_unref(durations->evidence.shown);
+    g_array_unref(durations->evidence.bounds);
     g_free(durations);
 }
 
-static void keep(GHashTable *table, void *key, const struct op *op, struct duration_sample sample)
+/* NULL when there is no room. */
+static struct shape *shape_of(GHashTable *table, void *key, const struct op *op)
 {
-    struct samples *samples = g_hash_table_lookup(table, key);
-    if (!samples) {
-        if (!key || g_hash_table_size(table) >= MAX_SHAPES)
-            return;
-        samples = g_new0(struct samples, 1);
-        samples->is_kernel = op_is_launch(op);
-        g_hash_table_insert(table, key, samples);
+    struct shape *shape = g_hash_table_lookup(table, key);
+    if (!shape && key && g_hash_table_size(table) < MAX_SHAPES) {
+        shape = g_new0(struct shape, 1);
+        shape->set.is_kernel = op_is_launch(op);
+        g_hash_table_insert(table, key, shape);
     }
-    guint slot = sample.kind == SAMPLE_QUEUED ? samples->queued++ % KEPT_QUEUED
-                                              : KEPT_QUEUED + samples->others++ % KEPT_OTHERS;
-    samples->kept[slot] = (struct kept_sample){(float)sample.free_ns, (float)sample.end_ns,
-                                               (uint16_t)op->lead, (uint8_t)sample.kind, true};
-    forget_estimate(NULL, samples, NULL);
+    return shape;
+}
+
+static void keep(struct shape *shape, struct duration_sample sample, uint32_t lead, int64_t at_ns)
+{
+    if (!shape)
+        return;
+    sample_set_add(&shape->set, sample, (uint16_t)lead, at_ns);
+    if (sample.kind == SAMPLE_QUEUED)
+        sample_set_reserve(&shape->set, sample, (uint16_t)lead);
+    forget_estimate(NULL, shape, NULL);
 }
 
 void durations_add(struct durations *durations, const struct op *op, struct duration_sample sample)
 {
-    keep(durations->by_shape, GUINT_TO_POINTER(op->shape), op, sample);
-    keep(durations->by_function, op->function, op, sample);
+    keep(shape_of(durations->by_shape, GUINT_TO_POINTER(op->shape), op), sample, op->lead,
+         op->call.end_ns);
+    keep(shape_of(durations->by_function, op->function, op), sample, op->lead, op->call.end_ns);
 }
 
-/* Appends the lengths, gap included, of the samples of that kind that came after `lead`. */
-static void collect(GArray *lengths, const struct durations *durations,
-                    const struct samples *samples, enum sample_kind kind, int lead)
+void durations_foresee(struct durations *durations, const struct op *op,
+                       struct duration_sample sample)
 {
-    bool rests_on_latency = kind == SAMPLE_IDLE || kind == SAMPLE_BOUND;
-    for (const struct kept_sample *one = samples->kept; one < samples->kept + KEPT_SAMPLES; one++)
-        if (one->used && one->kind == kind && (lead == ANY_LEAD || one->lead == lead))
-            numbers_add(
-                lengths,
-                (int64_t)(one->end_ns -
-                          (rests_on_latency ? fmax(one->free_ns, durations->ready_ns) : 0)));
+    struct shape *shape = shape_of(durations->by_shape, GUINT_TO_POINTER(op->shape), op);
+    if (shape && op->call.end_ns <= shape->foreseen_ns)
+        return;
+    keep(shape_of(durations->by_function, op->function, op), sample, op->lead, op->call.end_ns);
+    if (!shape)
+        return;
+    if (!shape->ahead)
+        shape->ahead = series_new(sizeof(struct dated_sample));
+    struct dated_sample dated = {op->call.end_ns, sample, (uint16_t)op->lead};
+    g_array_append_val(shape->ahead, dated);
+    if (sample.kind == SAMPLE_QUEUED && shape->set.queued < KEPT_QUEUED / 2)
+        sample_set_reserve(&shape->set, sample, dated.lead);
 }
 
-struct summary {
-    double mean_ns, deviation_ns;
-};
-
-/* A mean, which coarse ticks do not bias; but the outermost few count as their neighbours. */
-static struct summary summarise(GArray *numbers)
+/* Half of the recent samples are to lie after `ns`. */
+static void catch_up(struct shape *shape, int64_t ns)
 {
-    numbers_sort(numbers);
-    const int64_t *all = ALL(numbers, int64_t);
-    guint count = numbers->len, outer = (count + 5) / 8;
-    struct summary summary = {0};
-    for (guint i = 0; i < count; i++)
-        summary.mean_ns += (double)all[CLAMP(i, outer, count - 1 - outer)] / count;
-    for (guint i = 0; i < count; i++)
-        summary.deviation_ns += fabs((double)all[i] - summary.mean_ns) / count;
-    return summary;
-}
-
-static bool is_uneven(struct summary summary)
-{
-    return summary.deviation_ns > MARKER_JITTER_NS + summary.mean_ns / 20;
-}
-
-/* Where most brackets missed a kernel, those that seem to have just caught it were merely late. */
-static void collect_idle(GArray *lengths, const struct durations *durations,
-                         const struct samples *samples, int lead, GArray *bounds)
-{
-    g_autoptr(GArray) idle = numbers_new();
-    collect(idle, durations, samples, SAMPLE_IDLE, lead);
-    int64_t least_ns = bounds->len > idle->len ? numbers_median(bounds, 0) + LATENCY_DOUBT_NS : 0;
-    for (guint i = 0; i < idle->len; i++)
-        if (*AT(idle, int64_t, i) > least_ns)
-            numbers_add(lengths, *AT(idle, int64_t, i));
-}
-
-/* Bounds that no measured length fits under stand for a short run. Returns their part of the doubt.
- */
-static double add_bounded(GArray *lengths, GArray *bounds, int64_t gap_ns)
-{
-    int64_t bound_ns = numbers_percentile(bounds, 25, 0);
-    if (bounds->len == 0 ||
-        numbers_percentile(lengths, 0, TIME_NEVER) <= bound_ns + MARKER_JITTER_NS)
-        return 0;
-    int64_t guess_ns =
-        gap_ns + CLAMP((bound_ns - gap_ns + MIN_DURATION_NS) / 2, 0, SHORT_KERNEL_NS);
-    for (guint i = 0; i < bounds->len; i++)
-        numbers_add(lengths, guess_ns);
-    return (double)MAX(bound_ns - guess_ns, 0) * bounds->len / lengths->len;
-}
-
-/*
- * Polls fall at random, so the bounds of many close in on a length far finer than any one of them.
- * Returns their part of the doubt.
- */
-static double add_ranges(GArray *lengths, const struct samples *samples, int lead)
-{
-    double longest_ns = 0, shortest_ns = INFINITY;
-    const struct kept_sample *ranges[KEPT_OTHERS];
-    guint count = 0;
-    for (const struct kept_sample *one = samples->kept; one < samples->kept + KEPT_SAMPLES; one++) {
-        if (one->used && one->kind == SAMPLE_RANGE && (lead == ANY_LEAD || one->lead == lead)) {
-            ranges[count++] = one;
-            longest_ns = fmax(longest_ns, one->free_ns);
-            shortest_ns = fmin(shortest_ns, one->end_ns);
-        }
+    while (shape->ahead && shape->next < shape->ahead->len) {
+        const struct dated_sample *next = AT(shape->ahead, struct dated_sample, shape->next);
+        if (shape->next >= RECENT_SAMPLES / 2 && next[-RECENT_SAMPLES / 2].at_ns > ns)
+            return;
+        keep(shape, next->sample, next->lead, next->at_ns);
+        shape->next++;
     }
-    if (count == 0)
-        return 0;
-    bool timed = lengths->len > 0;
-    /* A copy keeps its rate; and a kernel that no poll ever found running is most likely short. */
-    double likely_ns = timed                 ? summarise(lengths).mean_ns
-                       : !samples->is_kernel ? shortest_ns
-                       : longest_ns          ? (longest_ns + shortest_ns) / 2
-                                             : fmin(shortest_ns / 2, 2 * SHORT_KERNEL_NS);
-    for (guint i = 0; i < count; i++)
-        numbers_add(lengths, (int64_t)CLAMP(likely_ns, ranges[i]->free_ns, ranges[i]->end_ns));
-    return timed ? 0 : fmax(shortest_ns - likely_ns, 0) + POLL_DOUBT_NS;
 }
 
-/* Returns how many samples it rests on. For all of a shape's, it notes what they are like. */
-static guint work_out(const struct durations *durations, struct samples *samples, int lead,
-                      struct estimate *estimate)
+static void note_latency(struct latency_evidence *evidence, struct duration_sample queued,
+                         struct duration_sample other)
 {
-    int64_t gap_ns = durations->latencies->gap_ns;
-    g_autoptr(GArray) lengths = numbers_new();
-    g_autoptr(GArray) bounds = numbers_new();
-    collect(lengths, durations, samples, SAMPLE_QUEUED, lead);
-    bool trusted = durations->ready_measured || lengths->len > 0;
-    if (durations->ready_measured || lengths->len == 0) {
-        collect(bounds, durations, samples, SAMPLE_BOUND, lead);
-        collect_idle(lengths, durations, samples, lead, bounds);
-    }
-    trusted |= lengths->len + bounds->len == 0;
-    double doubt_ns = add_bounded(lengths, bounds, gap_ns);
-    doubt_ns += add_ranges(lengths, samples, lead);
-    bool fitted = lengths->len == 0, guessed = fitted || doubt_ns > 0;
-    if (fitted)
-        collect(lengths, durations, samples, SAMPLE_FITTED, lead);
-    struct summary summary = summarise(lengths);
-    if (lead == ANY_LEAD) {
-        samples->uneven = is_uneven(summary) && !fitted;
-        samples->measured = trusted && !guessed;
-    }
-    if (fitted)
-        doubt_ns += summary.mean_ns;
-    else if (!trusted)
-        doubt_ns += LATENCY_DOUBT_NS;
-    if (lengths->len > 0)
-        doubt_ns += (TICK_DOUBT_NS + 2.5 * summary.deviation_ns) / sqrt(lengths->len);
-    *estimate = (struct estimate){MAX((int64_t)summary.mean_ns - gap_ns, MIN_DURATION_NS),
-                                  (int64_t)doubt_ns, guessed || is_uneven(summary)};
-    return lengths->len;
+    int64_t began_ns = other.end_ns - queued.end_ns;
+    bool shows = other.kind == SAMPLE_IDLE && began_ns > other.free_ns + MARKER_JITTER_NS;
+    GArray *numbers = shows ? evidence->shown : evidence->bounds;
+    if (queued.end_ns <= CALIBRATION_LIMIT_NS && ABS(began_ns) < LONGEST_LATENCY_NS &&
+        numbers->len < KEPT_LATENCIES)
+        numbers_add(numbers, began_ns);
 }
 
-/* The latencies that samples show; and bounds on it from those that a marker held up or missed. */
-struct evidence_of_latency {
-    const struct durations *durations;
-    GArray *shown, *bounds;
-    double earliest_end_ns;
-};
-
-static void compare_kinds(void *shape, void *value, void *data)
+/* Only neighbours are compared, or a kernel that grows longer would pass for a slow launch. */
+static void compare_neighbours(struct latency_evidence *evidence, GArray *ahead, guint index)
 {
-    const struct samples *samples = value;
-    struct evidence_of_latency *evidence = data;
-    g_autoptr(GArray) lengths = numbers_new();
-    collect(lengths, evidence->durations, samples, SAMPLE_QUEUED, ANY_LEAD);
-    struct summary queued = summarise(lengths);
-    bool comparable = samples->is_kernel && lengths->len > 0 && !is_uneven(queued) &&
-                      queued.mean_ns <= CALIBRATION_LIMIT_NS;
-    for (const struct kept_sample *one = samples->kept; one < samples->kept + KEPT_SAMPLES; one++) {
-        if (!one->used || (one->kind != SAMPLE_IDLE && one->kind != SAMPLE_BOUND))
+    struct dated_sample *all = ALL(ahead, struct dated_sample), *later = &all[index];
+    bool is_queued = later->sample.kind == SAMPLE_QUEUED;
+    if (later->sample.kind == SAMPLE_IDLE)
+        evidence->earliest_end_ns = MIN(evidence->earliest_end_ns, later->sample.end_ns);
+    for (guint back = 1; back <= MIN(index, PAIRED_WITHIN); back++) {
+        struct dated_sample *earlier = later - back;
+        if (earlier->paired || earlier->lead != later->lead ||
+            (earlier->sample.kind == SAMPLE_QUEUED) == is_queued)
             continue;
-        if (one->kind == SAMPLE_IDLE)
-            evidence->earliest_end_ns = fmin(evidence->earliest_end_ns, one->end_ns);
-        double began_ns = one->end_ns - queued.mean_ns;
-        if (comparable && fabs(began_ns) < LONGEST_LATENCY_NS)
-            numbers_add(one->kind == SAMPLE_IDLE && began_ns > one->free_ns + MARKER_JITTER_NS
-                            ? evidence->shown
-                            : evidence->bounds,
-                        (int64_t)began_ns);
+        earlier->paired = true;
+        note_latency(evidence, (is_queued ? later : earlier)->sample,
+                     (is_queued ? earlier : later)->sample);
+        return;
     }
 }
 
-/* Unmeasured, a launch is taken to reach the device as a marker does. */
-static void measure_launch_latency(struct durations *durations)
+static int compare_dates(const void *a, const void *b)
 {
-    g_autoptr(GArray) shown = numbers_new();
-    g_autoptr(GArray) bounds = numbers_new();
-    struct evidence_of_latency evidence = {durations, shown, bounds, INFINITY};
-    g_hash_table_foreach(durations->by_shape, compare_kinds, &evidence);
-    double typical_ns = (double)-durations->latencies->pair_ns;
-    if (shown->len >= MAX(CALIBRATION_SAMPLES, bounds->len / 8))
-        durations->ready_ns = (double)numbers_median(shown, 0);
-    else if (bounds->len >= CALIBRATION_SAMPLES)
-        durations->ready_ns = fmin(typical_ns, (double)numbers_percentile(bounds, 10, 0));
-    else if (!durations->ready_measured)
-        durations->ready_ns = fmin(typical_ns, evidence.earliest_end_ns - MICROSECONDS(2));
-    durations->ready_measured |= MAX(shown->len, bounds->len) >= CALIBRATION_SAMPLES;
+    return numbers_compare(((const struct dated_sample *)a)->at_ns,
+                           ((const struct dated_sample *)b)->at_ns);
 }
 
-static void list_shortest(GArray *lengths, struct durations *durations)
+static void take_in(void *key, void *value, void *evidence)
+{
+    struct shape *shape = value;
+    if (!shape->ahead)
+        return;
+    series_drop(shape->ahead, shape->next);
+    shape->next = 0;
+    g_array_sort(shape->ahead, compare_dates);
+    for (guint i = 0; i < shape->ahead->len; i++) {
+        int64_t at_ns = AT(shape->ahead, struct dated_sample, i)->at_ns;
+        if (shape->set.is_kernel && at_ns > shape->foreseen_ns)
+            compare_neighbours(evidence, shape->ahead, i);
+        shape->foreseen_ns = MAX(shape->foreseen_ns, at_ns);
+    }
+    catch_up(shape, 0);
+    g_clear_pointer(&shape->start, g_free);
+    if (shape->next < shape->ahead->len)
+        shape->start = g_memdup2(&shape->set, sizeof shape->set);
+}
+
+static void list_lengths(GArray *lengths, struct durations *durations)
 {
     GHashTableIter shapes;
     g_hash_table_iter_init(&shapes, durations->by_shape);
     for (void *next; g_hash_table_iter_next(&shapes, NULL, &next);) {
-        struct samples *samples = next;
+        struct sample_set *set = &((struct shape *)next)->set;
         struct estimate estimate;
-        if (samples->is_kernel && work_out(durations, samples, ANY_LEAD, &estimate) &&
-            samples->measured)
+        if (set->is_kernel && sample_set_estimate(set, ANY_LEAD, durations->latencies, &estimate) &&
+            set->measured)
             numbers_add(lengths, estimate.ns + durations->latencies->gap_ns);
     }
 }
 
 void durations_calibrate(struct durations *durations)
 {
-    struct latencies *latencies = durations->latencies;
     g_autoptr(GArray) lengths = numbers_new();
-    measure_launch_latency(durations);
-    list_shortest(lengths, durations);
-    latencies_estimate_gap(latencies, lengths);
-    latencies->launch_ns = latencies->marker_ns + (int64_t)durations->ready_ns + latencies->gap_ns;
+    g_hash_table_foreach(durations->by_shape, take_in, &durations->evidence);
+    latencies_measure_launch(durations->latencies, &durations->evidence);
+    list_lengths(lengths, durations);
+    latencies_estimate_gap(durations->latencies, lengths);
     g_hash_table_foreach(durations->by_shape, forget_estimate, NULL);
     g_hash_table_foreach(durations->by_function, forget_estimate, NULL);
 }
 
-/* One grid can stand for several amounts of work, which the place in the step tells apart. */
-static struct estimate estimate_after(const struct durations *durations, struct samples *samples,
-                                      uint16_t lead)
+static void rewind_shape(void *key, void *value, void *data)
 {
-    if (!samples->by_lead)
-        samples->by_lead = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct estimate *estimate = g_hash_table_lookup(samples->by_lead, GUINT_TO_POINTER(lead));
+    struct shape *shape = value;
+    if (!shape->start)
+        return;
+    shape->set = *shape->start;
+    shape->next = RECENT_SAMPLES / 2;
+    forget_estimate(NULL, shape, NULL);
+}
+
+void durations_rewind(struct durations *durations)
+{
+    g_hash_table_foreach(durations->by_shape, rewind_shape, NULL);
+}
+
+/* One grid can stand for several amounts of work, which the place in the step tells apart. */
+static struct estimate estimate_after(const struct durations *durations, struct shape *shape,
+                                      const struct op *op)
+{
+    uint16_t lead = (uint16_t)op->lead;
+    if (!shape->by_lead)
+        shape->by_lead = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct estimate *estimate = g_hash_table_lookup(shape->by_lead, GUINT_TO_POINTER(lead));
     if (!estimate) {
         estimate = g_new(struct estimate, 1);
-        if (work_out(durations, samples, lead, estimate) < 2)
-            *estimate = samples->estimate;
-        g_hash_table_insert(samples->by_lead, GUINT_TO_POINTER(lead), estimate);
+        if (sample_set_estimate(&shape->set, lead, durations->latencies, estimate) < 2)
+            *estimate = shape->estimate;
+        else
+            sample_set_follow(&shape->set, lead, op->call.end_ns, durations->latencies, estimate);
+        g_hash_table_insert(shape->by_lead, GUINT_TO_POINTER(lead), estimate);
     }
     return *estimate;
 }
 
 bool durations_get(struct durations *durations, const struct op *op, struct estimate *estimate)
 {
-    struct samples *own = g_hash_table_lookup(durations->by_shape, GUINT_TO_POINTER(op->shape));
-    struct samples *samples = own ?: g_hash_table_lookup(durations->by_function, op->function);
-    if (!samples)
+    struct shape *own = g_hash_table_lookup(durations->by_shape, GUINT_TO_POINTER(op->shape));
+    struct shape *shape = own ?: g_hash_table_lookup(durations->by_function, op->function);
+    if (!shape)
         return false;
-    if (!samples->estimate.ns)
-        work_out(durations, samples, ANY_LEAD, &samples->estimate);
-    *estimate = samples->uneven ? estimate_after(durations, samples, (uint16_t)op->lead)
-                                : samples->estimate;
+    catch_up(shape, op->call.end_ns);
+    if (!shape->estimate.ns || op->call.end_ns > shape->valid_until_ns) {
+        forget_estimate(NULL, shape, NULL);
+        sample_set_estimate(&shape->set, ANY_LEAD, durations->latencies, &shape->estimate);
+        shape->valid_until_ns = sample_set_follow(&shape->set, ANY_LEAD, op->call.end_ns,
+                                                  durations->latencies, &shape->estimate);
+    }
+    *estimate = shape->set.uneven ? estimate_after(durations, shape, op) : shape->estimate;
     if (!own)
         *estimate = (struct estimate){estimate->ns, estimate->doubt_ns + estimate->ns / 4, true};
     return true;

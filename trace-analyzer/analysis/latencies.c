@@ -20,6 +20,7 @@
 #define LONGEST_EMPTY_KERNEL_NS 6500
 #define MANY_KERNELS 16
 
+#define LEAST_LATENCIES 3
 #define MAX_PAIR_NS MICROSECONDS(10)
 #define POLLED_JITTER_NS MICROSECONDS(8)
 
@@ -27,7 +28,7 @@ struct latencies latencies_typical(void)
 {
     return (struct latencies){.marker_ns = TYPICAL_MARKER_NS,
                               .pair_ns = TYPICAL_PAIR_NS,
-                              .launch_ns = TYPICAL_MARKER_NS,
+                              .ready_ns = -TYPICAL_PAIR_NS,
                               .overlap_ns = TYPICAL_OVERLAP_NS,
                               .gap_ns = TYPICAL_GAP_NS,
                               .gap_doubt_ns = GAP_DOUBT_NS,
@@ -89,6 +90,19 @@ void latencies_measure_markers(struct latencies *latencies, const struct device 
     measure_idle_marker(latencies, device->ops);
     measure_pair(latencies, device->ops);
     latencies->slow_launch_ns = 2 * slow_call_ns(device->ops, OP_KERNEL);
+}
+
+void latencies_measure_launch(struct latencies *latencies, const struct latency_evidence *evidence)
+{
+    GArray *shown = evidence->shown, *bounds = evidence->bounds;
+    latencies->ready_measured = MAX(shown->len, bounds->len) >= LEAST_LATENCIES;
+    if (shown->len >= MAX(LEAST_LATENCIES, bounds->len / 8))
+        latencies->ready_ns = numbers_median(shown, 0);
+    else if (latencies->ready_measured)
+        latencies->ready_ns = MIN(-latencies->pair_ns, numbers_percentile(bounds, 10, 0));
+    else
+        latencies->ready_ns =
+            MIN(-latencies->pair_ns, evidence->earliest_end_ns - 2 * SHORTEST_KERNEL_NS);
 }
 
 /* Among many kernels of unlike lengths, as in any framework, the shortest does next to nothing. */

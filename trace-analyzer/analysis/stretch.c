@@ -25,8 +25,9 @@ struct replay {
 int64_t stretch_ready_ns(const struct op *op, const struct latencies *latencies)
 {
     if (op->holds_host)
-        return MIN(op->call.begin_ns + MICROSECONDS(5) + latencies->launch_ns, op->call.end_ns);
-    return op->call.end_ns + latencies->launch_ns;
+        return MIN(op->call.begin_ns + MICROSECONDS(5) + latencies_launch_ns(latencies),
+                   op->call.end_ns);
+    return op->call.end_ns + latencies_launch_ns(latencies);
 }
 
 /* At 10 GB/s across the link, and 500 GB/s on the device. */

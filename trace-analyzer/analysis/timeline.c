@@ -116,9 +116,11 @@ static void measure_overlap(struct timeline *timeline)
     struct latencies *latencies = &timeline->latencies;
     for (int round = 0; round < 2; round++) {
         g_autoptr(GArray) overlaps = numbers_new();
-        for (guint i = 0; i < timeline->lanes->len; i++)
+        for (guint i = 0; i < timeline->lanes->len; i++) {
             brackets_collect_overlaps(overlaps, AT(timeline->lanes, struct lane, i)->ops, latencies,
                                       timeline->durations);
+            durations_rewind(timeline->durations);
+        }
         if (overlaps->len < LEAST_OVERLAPS)
             return;
         int64_t overlap_ns = numbers_median(overlaps, 0);

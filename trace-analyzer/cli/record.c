@@ -304,6 +304,11 @@ static int record(const struct options *options, struct job *job)
     if (options->device_times)
         job->environment = g_environ_setenv(job->environment, WHYIDLE_ENV_DEVICE_TIMES,
                                             options->device_times, TRUE);
+    if (g_strcmp0(g_environ_getenv(job->environment, WHYIDLE_ENV_DEVICE_TIMES), "cupti") == 0)
+        fputs(
+            "whyidle: device times come from CUPTI, so a profiler that the job starts itself will "
+            "see no GPU work.\n",
+            stderr);
     g_autofree char *wanted = options->output && pattern_is_one(options->output)
                                   ? name_for_task(options->output)
                                   : g_strdup(options->output);

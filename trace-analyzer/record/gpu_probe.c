@@ -160,7 +160,8 @@ static char *list_pids(const struct gpu_probe *probe, void *card)
 static void refresh_pids(const struct gpu_probe *probe, struct card *card, int64_t used_bytes,
                          int64_t now_ns)
 {
-    if (card->listings > 0 && (used_bytes == card->listed_bytes || now_ns < card->next_listing_ns))
+    bool unchanged = used_bytes == card->listed_bytes && used_bytes != NOT_OBSERVED;
+    if (card->listings > 0 && (unchanged || now_ns < card->next_listing_ns))
         return;
     g_free(card->pids);
     card->pids = list_pids(probe, card->handle);

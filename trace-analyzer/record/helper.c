@@ -115,6 +115,12 @@ bool helper_borrow_stderr(int socket, int *fd)
     return received;
 }
 
+void helper_signal(const struct helper *helper, int number)
+{
+    if (waitid(P_PID, (id_t)helper->pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
+        kill(helper->pid, number);
+}
+
 void helper_wait(struct helper *helper)
 {
     close(helper->socket);

@@ -22,6 +22,9 @@ void helper_lend_stderr(const struct helper *helper);
 /* In the helper: false if whyidle is gone instead. `*fd` is -1 if the copy did not come. */
 bool helper_borrow_stderr(int socket, int *fd);
 
+/* Sends nothing if it has been reaped, as a container's first process reaps any child. */
+void helper_signal(const struct helper *helper, int number);
+
 /* Closes the socket and reaps the process. */
 void helper_wait(struct helper *helper);
 

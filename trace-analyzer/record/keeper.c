@@ -171,9 +171,9 @@ bool keeper_finish(struct keeper *keeper, GError **error)
 {
     shutdown(keeper->helper.socket, SHUT_WR);
     /* One that was stopped, or is stuck on a dead disk, must not hold up the job's exit status. */
-    kill(keeper->helper.pid, SIGCONT);
+    helper_signal(&keeper->helper, SIGCONT);
     if (poll(&(struct pollfd){.fd = keeper->helper.socket, .events = POLLIN}, 1, FINISH_MS) == 0) {
-        kill(keeper->helper.pid, SIGKILL);
+        helper_signal(&keeper->helper, SIGKILL);
         return error_set(error, "closing it took over %d s", FINISH_MS / 1000);
     }
     bool closed = receive_success(keeper->helper.socket, error);

@@ -162,9 +162,7 @@ static void end_helper(const struct helper *helper, int grace_ms)
     shutdown(helper->socket, SHUT_WR);
     wait_for_end(helper->socket, grace_ms);
     close(helper->socket);
-    /* As a container's first process, whyidle may have reaped it, and its pid be another's. */
-    if (waitpid(helper->pid, NULL, WNOHANG) == 0)
-        kill(helper->pid, SIGKILL);
+    helper_signal(helper, SIGKILL);
     for (int ms = 0; ms < DEATH_MS && waitpid(helper->pid, NULL, WNOHANG) == 0; ms++)
         g_usleep(1000);
 }

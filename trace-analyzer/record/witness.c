@@ -41,6 +41,6 @@ bool witness_saw(const struct helper *witness, int signal_number)
 
 void witness_stop(struct helper *witness)
 {
-    kill(witness->pid, SIGKILL);
+    helper_signal(witness, SIGKILL);
     helper_wait(witness);
 }

@@ -133,6 +133,7 @@ static void launch_bound(void)
 static void launch_bound_with_host_function(void)
 {
     CHECK(cuLaunchHostFunc(NULL, nothing, NULL));
+    usleep(500000);
     launch_bound();
 }
 

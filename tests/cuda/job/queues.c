@@ -1,5 +1,6 @@
 /* Jobs whose streams share a hardware queue, where a timed marker would change what overlaps. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "job.h"
 
@@ -78,6 +79,33 @@ static void crossed(void)
     }
 }
 
+/* Short kernels keep pace with the host, beside a collective that outlasts them all. */
+static void short_beside_long(void)
+{
+    CUfunction kernel = kernel_named("timed_kernel"),
+               collective = kernel_named("timed_kernel_nccl");
+    CUstream side = stream_new(CU_STREAM_NON_BLOCKING);
+    launch(kernel, NULL, 1);
+    launch_shaped(collective, side, 1, 600000000);
+    for (int i = 0; i < 300; i++) {
+        launch(kernel, NULL, 1);
+        usleep(100);
+    }
+}
+
+/* The second stream may get the first one's place in the shim, whose markers are still due. */
+static void stream_after_stream(void)
+{
+    CUfunction kernel = kernel_named("timed_kernel");
+    CUstream first = stream_new(CU_STREAM_NON_BLOCKING);
+    launch(kernel, NULL, 1);
+    launch_shaped(kernel, first, 2, 600000000);
+    CHECK(cuStreamDestroy(first));
+    CUstream second = stream_new(CU_STREAM_NON_BLOCKING);
+    launch_shaped(kernel, second, 3, KERNEL_US);
+    CHECK(cuStreamSynchronize(second));
+}
+
 /* A collective on the copy engines: a copy to the peer, and a wait for its flag. */
 static void peer_copies(void)
 {
@@ -99,5 +127,7 @@ const struct scenario queue_scenarios[] = {{"overlap", overlap},
                                            {"eighth_stream", overlap_on_the_eighth_stream},
                                            {"sixteen_streams", sixteen_streams},
                                            {"crossed", crossed},
+                                           {"short_beside_long", short_beside_long},
+                                           {"stream_after_stream", stream_after_stream},
                                            {"peer_copies", peer_copies},
                                            {0}};
