@@ -95,7 +95,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="keep the runs here, and reuse those it holds")
     parser.add_argument("--each", action="store_true", help="print a line for each job too")
-    parser.add_argument("first", nargs="?", type=int, default=2000)
+    parser.add_argument("first", nargs="?", type=int, default=3000)
     parser.add_argument("count", nargs="?", type=int, default=240)
     arguments = parser.parse_args()
     seeds = range(arguments.first, arguments.first + arguments.count)

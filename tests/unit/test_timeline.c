@@ -81,6 +81,20 @@ static void learned_durations_reveal_the_gaps_between_markers(void **state)
     }
 }
 
+/* With one hardware queue there are no anchors, and timed markers may stop early. */
+static void a_brief_spell_of_markers_shows_the_clocks_drift(void **state)
+{
+    for (int64_t drift_ppm = -100; drift_ppm <= 100; drift_ppm += 200) {
+        g_autoptr(Scene) scene = scene_new();
+        struct gpu gpu = {scene, .drift_ppm = drift_ppm};
+        for (int i = 0; i < 1900; i++) {
+            gpu.now_us += 100;
+            (i % 32 ? launch : bracket)(&gpu, 1, 20);
+        }
+        assert_busy_within(&gpu, 8);
+    }
+}
+
 static void held_brackets_tell_a_slow_launch_from_a_long_kernel(void **state)
 {
     g_autoptr(Scene) scene = scene_new();
@@ -237,6 +251,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(learned_durations_reveal_the_gaps_between_markers),
+        cmocka_unit_test(a_brief_spell_of_markers_shows_the_clocks_drift),
         cmocka_unit_test(held_brackets_tell_a_slow_launch_from_a_long_kernel),
         cmocka_unit_test(the_overlap_of_dependent_launches_is_measured),
         cmocka_unit_test(a_kernel_that_grows_longer_is_no_slow_launch),

@@ -8,10 +8,10 @@
 
 #include "base/series.h"
 
-#define ANCHOR_BUCKET_NS MILLISECONDS(50)
-#define MARKER_BUCKET_NS MILLISECONDS(250)
+#define BUCKET_NS MILLISECONDS(50)
+#define STEADY_DRIFT_NS SECONDS(1)
 #define MAX_DRIFT_PPM 250
-#define ANCHOR_REACH_NS SECONDS(1)
+#define ANCHOR_REACH_NS MILLISECONDS(100) /* drift adds a few microseconds in that time */
 #define NARROW_SLACK_NS MICROSECONDS(2)
 #define WIDEST_ANCHOR_NS MICROSECONDS(150)
 #define TYPICAL_LATENCY_NS MICROSECONDS(6)
@@ -77,7 +77,17 @@ static bool is_loose(struct point point, struct point other)
     return point.offset_ns < other.offset_ns - apart_ns / (1000000 / MAX_DRIFT_PPM);
 }
 
-static void keep_tightest(GArray *points, int64_t bucket_ns)
+/* Drift is steady over a short time, so a point below the line between two others waited too. */
+static bool sags(struct point before, struct point point, struct point after)
+{
+    int64_t span_ns = after.device_ns - before.device_ns;
+    return span_ns > 0 && span_ns < STEADY_DRIFT_NS &&
+           point.offset_ns - before.offset_ns < time_share_ns(after.offset_ns - before.offset_ns,
+                                                              point.device_ns - before.device_ns,
+                                                              span_ns);
+}
+
+static void keep_tightest(GArray *points)
 {
     struct point *kept = ALL(points, struct point);
     guint count = 0;
@@ -85,12 +95,14 @@ static void keep_tightest(GArray *points, int64_t bucket_ns)
         struct point point = kept[i];
         if (count > 0 && is_loose(point, kept[count - 1]))
             continue;
-        if (count > 0 && kept[count - 1].device_ns / bucket_ns == point.device_ns / bucket_ns) {
+        if (count > 0 && kept[count - 1].device_ns / BUCKET_NS == point.device_ns / BUCKET_NS) {
             if (point.offset_ns <= kept[count - 1].offset_ns)
                 continue;
             count--;
         }
         while (count > 0 && is_loose(kept[count - 1], point))
+            count--;
+        while (count > 1 && sags(kept[count - 2], kept[count - 1], point))
             count--;
         kept[count++] = point;
     }
@@ -105,7 +117,7 @@ static int64_t offset_at(const GArray *points, int64_t device_ns)
     const struct point *near = AT(points, struct point, next ? next - 1 : 0);
     const struct point *a = inside ? near : AT(points, struct point, 0);
     const struct point *b = inside ? near + 1 : LAST(points, struct point);
-    if (!inside && b->device_ns - a->device_ns < ANCHOR_BUCKET_NS)
+    if (!inside && b->device_ns - a->device_ns < BUCKET_NS)
         return near->offset_ns;
     return near->offset_ns + time_share_ns(b->offset_ns - a->offset_ns, device_ns - near->device_ns,
                                            b->device_ns - a->device_ns);
@@ -124,11 +136,10 @@ void clock_convert_markers(struct context *context)
     forget_old_anchors(context);
     g_autoptr(GArray) points = series_new(sizeof(struct point));
     int64_t latency_ns = add_anchors(points, context->anchors);
-    guint anchors = points->len;
     add_markers_far_from_anchors(points, context);
     if (points->len == 0)
         return;
-    keep_tightest(points, points->len > anchors ? MARKER_BUCKET_NS : ANCHOR_BUCKET_NS);
+    keep_tightest(points);
 
     GArray *ops = context->device->ops;
     for (guint i = 0; i < ops->len; i++) {
