@@ -76,6 +76,7 @@ help:
 	echo 'make test-libraries   record jobs that use Trainer, Lightning, WebDataset, Keras and Jupyter'
 	echo 'make test-manual      run every command in the README and docs/, the slow ones too'
 	echo 'make scorecard        plant faults in real jobs, and score the answers (docs/scorecard.md)'
+	echo 'make sweep            score the idle share of seeded jobs; make replay, of recorded ones (docs/accuracy.md)'
 	echo 'make bench            measure the tracer and the analyzer (docs/performance.md)'
 	echo 'make test-faults      kills and hostile set-ups (docs/robustness.md lists the long tests)'
 	echo "make test-libcuda     hold the shim and the simulated GPU against NVIDIA's real driver library"

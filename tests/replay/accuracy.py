@@ -29,7 +29,7 @@ NAMES = [
     "v100_compiled_mlp_ddp",
     "a100_recsys_8gpu_rank3",
 ]
-MEDIAN_LIMIT, WORST_LIMIT = 1.5, 4.0
+WORST_LIMIT = 1.0  # the README's figure
 
 
 def json_of(*command):
@@ -70,7 +70,7 @@ def score(names, folder):
         print(f"| {name} | {true:.1f} | {found:.1f} | {found - true:+.1f} | ±{uncertainty:.1f} |")
     median, worst = statistics.median(errors), max(errors)
     print(f"\nMedian error {median:.1f} points, worst {worst:.1f}.")
-    return (median <= MEDIAN_LIMIT or len(errors) < 3) and worst <= WORST_LIMIT
+    return worst <= WORST_LIMIT
 
 
 def main():
