@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "core/descriptors.h"
-#include "core/secrets.h"
 #include "core/guard.h"
+#include "core/secrets.h"
 #include "libc/call.h"
 #include "python/python.h"
 
