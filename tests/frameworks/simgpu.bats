@@ -15,7 +15,7 @@ ran_a_kernel() {
 }
 
 @test "PyTorch trains ResNet-18, a transformer and RNNs, with streams, AMP and graphs" {
-    torch_job resnet transformer recurrent streams graph
+    WHYIDLE_SIM_KERNEL_US=100 torch_job resnet transformer recurrent streams graph
     truth_holds 'length == 1 and (.[0] | .violations == 0 and .graph_kernels > 0)'
     for name in cudnn_{fprop,dgrad,wgrad,bn_bw,rnn_wgrad} cublas_gemm cublaslt_gemm multi_tensor_apply; do
         ran_a_kernel "$name"

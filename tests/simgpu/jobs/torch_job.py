@@ -1,6 +1,7 @@
 """Short PyTorch jobs, written as for a real GPU: torch_job.py SCENARIO..."""
 
 import io
+import gc
 import sys
 import tempfile
 
@@ -102,6 +103,9 @@ def rank_main(rank, store):
     torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     torch.cuda.set_device(rank)
     train(nn.parallel.DistributedDataParallel(mlp()), [batch() for _ in range(3)])
+    # The model holds gloo's threads, and one that frees a tensor while Python exits aborts.
+    gc.collect()
+    torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 
 
