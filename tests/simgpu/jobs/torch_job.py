@@ -1,7 +1,7 @@
 """Short PyTorch jobs, written as for a real GPU: torch_job.py SCENARIO..."""
 
-import io
 import gc
+import io
 import sys
 import tempfile
 
