@@ -111,6 +111,7 @@ static void few_cores_are_spared_after_the_first_seconds(void **state)
     assert_int_equal(sampler_pause_ns(SECONDS(5), MILLISECONDS(4), 0, 2), MILLISECONDS(250));
     assert_int_equal(sampler_pause_ns(SECONDS(20), MILLISECONDS(4), 0, 2), SECONDS(2));
     assert_int_equal(sampler_pause_ns(SECONDS(20), MILLISECONDS(4), 0, 32), MILLISECONDS(250));
+    assert_int_equal(sampler_pause_ns(SECONDS(12), MILLISECONDS(20), 0, 2), MILLISECONDS(1200));
 }
 
 int main(void)

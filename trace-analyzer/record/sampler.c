@@ -25,6 +25,7 @@
 /* After the first seconds, which are all that a short job has, a thousandth of the job's cores. */
 #define EAGER_NS SECONDS(10)
 #define PAUSE_PER_COST_ON_ONE_CORE 1000
+#define SPARING_PAUSES_IN_ELAPSED 10 /* or a job that is slow to start trains unsampled */
 
 #define FINISH_MS 250
 #define DEATH_MS 250
@@ -39,7 +40,8 @@ int64_t sampler_pause_ns(int64_t elapsed_ns, int64_t cost_ns, int64_t file_bytes
     int per_cost = elapsed_ns < EAGER_NS ? 0 : PAUSE_PER_COST_ON_ONE_CORE / cores;
     int64_t by_size_ns = SHORTEST_PAUSE_NS << MIN(file_bytes / DOUBLE_PAUSE_EVERY_BYTES, 16);
     int64_t pause_ns = MAX(by_size_ns, elapsed_ns / PAUSES_IN_ELAPSED);
-    return MIN(MAX(pause_ns, cost_ns * MAX(per_cost, PAUSE_PER_COST)), LONGEST_PAUSE_NS);
+    pause_ns = MAX(pause_ns, MIN(cost_ns * per_cost, elapsed_ns / SPARING_PAUSES_IN_ELAPSED));
+    return MIN(MAX(pause_ns, cost_ns * PAUSE_PER_COST), LONGEST_PAUSE_NS);
 }
 
 /* A mask that does not fit the set belongs to a machine with cores to spare. */
@@ -75,8 +77,11 @@ static void sample_until_released(int socket, const char *path,
         int64_t size = lseek(fd, 0, SEEK_END) + (int64_t)lines->len;
         if (size > SAMPLES_MAX_BYTES || write(fd, lines->str, lines->len) != (ssize_t)lines->len)
             break;
-        /* One dear sample, such as the first, says little about the next. */
+        /* A coarse CPU clock, as gVisor's, can charge a whole tick for far less. */
         int64_t cost_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns;
+        int64_t took_ns = clock_ns(CLOCK_MONOTONIC) - now_ns;
+        cost_ns = MIN(cost_ns, took_ns);
+        /* One dear sample, such as the first, says little about the next. */
         pause_ns = sampler_pause_ns(now_ns - begin_ns, MIN(cost_ns, last_cost_ns), size, cores);
         last_cost_ns = cost_ns;
     } while (!wait_for_end(socket, pause_ns / MILLISECONDS(1)));

@@ -37,7 +37,7 @@ time.sleep(float(sys.argv[1])); os.stat("/")'
 }
 
 @test "programs that the job starts under a tight ulimit -v of its own run untraced" {
-    run -0 record_job run -- bash -c 'ulimit -v 40000 && exec /bin/echo ran'
+    run -0 record_job run -- prlimit --as=40000000 /bin/echo ran
     [[ $output == ran ]]
     reports run '.quality.not_observed | any(test("echo, which ran untraced .its `ulimit -v`"))'
 }
